@@ -5,7 +5,7 @@ from .error import epsilon, loss_bound
 from .exact import ExactSolution, FiniteMDP, exhaustive_search
 from .forest import ExtraTrees
 from .fqi import fitted_q_iteration, horizon_for, iterate_q
-from .offline import Policy, PolicyResult, learn_policy, load_policy
+from .offline import Policy, PolicyResult, evaluate_policy, learn_policy, load_policy
 from .problems import CarOnTheHill, LeftOrRight, Maze, Problem
 from .qfunction import QFunction
 from .qlearning import grid_q_learning
@@ -28,6 +28,7 @@ __all__ = [
     "collect",
     "discounted_returns",
     "epsilon",
+    "evaluate_policy",
     "exhaustive_search",
     "fitted_q_iteration",
     "grid_q_learning",

@@ -82,7 +82,7 @@ class _Sampled:
     ) -> None:
         self.layout, self.sample, self.gamma, self.powers = layout, sample, gamma, powers
         self.rng = np.random.default_rng(seed)
-        inputs = np.hstack([sample.states, layout.action_inputs[sample.action_index]])
+        inputs = layout.joint_inputs(sample)
         scales = inputs.std(axis=0)
         self.points = inputs / np.where(scales > 0, scales, 1.0)
         # A random pool would miss rare rewards, so the most unusual are always scored.

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
 from . import checks
-from .forest import ExtraTrees
+from .forest import ExtraTrees, Frozen
 from .qfunction import Layout, QFunction, fit_copy
 from .transitions import Transitions, distinct, read_actions
 
@@ -48,6 +48,32 @@ def layout_for(sample: Transitions, model: str, actions: Any = None) -> Layout:
     return Layout(candidates, model == "joint", sample.states.shape[1], sample.columns)
 
 
+def _checked_regressor(regressor: Any, refit: str, layout: Layout, n: int) -> Any:
+    """Return the regressor, if it suits the other options and the machine's memory."""
+    checks.one_of("refit", refit, ("every", "doubling"))
+    regressor = ExtraTrees() if regressor is None else regressor
+    if isinstance(regressor, type) or not hasattr(regressor, "predict"):
+        raise TypeError(f"regressor must be a scikit-learn regressor instance, not {regressor!r}.")
+    if refit == "doubling" and type(regressor) is not ExtraTrees:
+        raise TypeError(
+            f'refit="doubling" freezes the trees of fqilib.ExtraTrees, and cannot freeze '
+            f'{type(regressor).__name__}. Use refit="every" with this regressor.'
+        )
+    n_actions = len(layout.actions)
+    n_inputs = layout.width + layout.joint * layout.action_inputs.shape[1]
+    needed = 8.0 * n * (2 * n_actions + 2 * n_inputs * (1 + (n_actions if layout.joint else 1)))
+    if isinstance(regressor, ExtraTrees):
+        needed += regressor.bytes_needed(n)
+        needed += (refit == "doubling") * 4 * n * regressor.n_estimators * (n_actions + 7)
+    checks.fits_in_memory(needed, f"Learning from {n:,} rows with {n_actions} actions")
+    return regressor
+
+
+def bellman_targets(sample: Transitions, gamma: float, future: ndarray) -> ndarray:
+    """Return r + gamma V(x') for each row, given V(x'). Nothing follows a terminal row."""
+    return sample.rewards + gamma * np.where(sample.terminal, 0.0, future)
+
+
 def iterate_q(
     sample: Transitions,
     gamma: float,
@@ -57,6 +83,7 @@ def iterate_q(
     model: str = "per-action",
     actions: Any = None,
     backup: Callable[[ndarray], ndarray] | None = None,
+    refit: str = "every",
     random_state: checks.Seed = None,
 ) -> Iterator[QFunction]:
     """Yield the fitted Q-functions for horizons 1, 2, 3, ...
@@ -82,6 +109,10 @@ def iterate_q(
     backup
         Replaces the maximum. It maps Q at all the next states, shape (n, n_actions), to their
         values, shape (n,). Use it to evaluate a fixed policy or to rule actions out.
+    refit
+        ``"every"`` grows new trees at each iteration, as the papers do. ``"doubling"`` grows them
+        at N = 1, 2, 4, 8, ..., and in between changes only the values in their leaves. It is much
+        faster, converges between regrowths, and needs ``ExtraTrees``.
     random_state
         Gives every fit a seed of its own, in place of any that the regressor has. With ``None``,
         a regressor that has a seed keeps it.
@@ -95,34 +126,22 @@ def iterate_q(
     gamma, layout = checks.discount(gamma), layout_for(sample, model, actions)
     if n_iterations is not None:
         checks.whole("n_iterations", n_iterations)
-    regressor = ExtraTrees() if regressor is None else regressor
-    if isinstance(regressor, type) or not hasattr(regressor, "predict"):
-        raise TypeError(f"regressor must be a scikit-learn regressor instance, not {regressor!r}.")
-    n, n_actions = len(sample), len(layout.actions)
-    n_inputs = layout.width + layout.joint * layout.action_inputs.shape[1]
-    needed = 8.0 * n * (2 * n_actions + 2 * n_inputs * (1 + (n_actions if layout.joint else 1)))
-    if isinstance(regressor, ExtraTrees):
-        needed += regressor._bytes_needed(n)
-    checks.fits_in_memory(needed, f"Learning from {n:,} rows with {n_actions} actions")
-
+    regressor = _checked_regressor(regressor, refit, layout, len(sample))
     # Inputs are the same at every iteration, so they are prepared once.
-    groups: list[tuple[Any, ndarray]]
-    if layout.joint:
-        if sample.actions.dtype.kind == "U":
-            taken = layout.action_inputs[layout.locate(sample.action_set)[sample.action_index]]
-        else:
-            taken = sample.actions.reshape(n, -1)
-        groups = [(slice(None), np.hstack([sample.states, taken]))]
-    else:
-        rows = [np.flatnonzero(sample.action_index == j) for j in range(n_actions)]
-        groups = [(group, sample.states[group]) for group in rows]
-    following = layout.every_action(sample.next_states)
+    groups, following = layout.training_sets(sample), layout.every_action(sample.next_states)
     rng, reseed = np.random.default_rng(random_state), random_state is not None
 
     def sequence() -> Iterator[QFunction]:
         targets = sample.rewards.copy()
+        frozen: list[Frozen] = []
         for k in count(1):
-            models = [fit_copy(regressor, X, targets[group], rng, reseed) for group, X in groups]
+            if refit == "every" or k.bit_count() == 1:
+                frozen.clear()
+                models = [fit_copy(regressor, X, targets[rows], rng, reseed) for rows, X in groups]
+                if refit == "doubling" and k > 1:
+                    frozen = [Frozen(m, X) for m, (_, X) in zip(models, groups, strict=True)]
+            if frozen:
+                models = [f.refill(targets[g[0]]) for f, g in zip(frozen, groups, strict=True)]
             q = QFunction(layout, models, k)
             yield q
             if k == n_iterations:
@@ -130,7 +149,7 @@ def iterate_q(
             values = q.at(following)
             del q, models  # Lets the old trees go before the new ones grow.
             future = values.max(axis=1) if backup is None else backup(values)
-            targets = sample.rewards + gamma * np.where(sample.terminal, 0.0, future)
+            targets = bellman_targets(sample, gamma, future)
             if not np.isfinite(targets).all():
                 raise FloatingPointError(
                     f"The iteration diverged: the targets after step {k} are not finite. Use a "
@@ -188,7 +207,8 @@ def fitted_q_iteration(
         Whether a run of over two seconds shows a bar. By default it does on a terminal; pass
         ``True`` in a notebook.
     **options
-        ``regressor``, ``model``, ``actions``, ``backup`` and ``random_state``, as in ``iterate_q``.
+        ``regressor``, ``model``, ``actions``, ``backup``, ``refit`` and ``random_state``, as in
+        ``iterate_q``.
 
     Examples
     --------

@@ -1,6 +1,6 @@
 """Q-functions made of regressors: how they are fitted, evaluated and turned into actions."""
 
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from sklearn.ensemble import BaseEnsemble, ExtraTreesRegressor, RandomForestRegr
 
 from .forest import ExtraTrees, Queries, in_slices, neighbour_order
 from .tables.columns import Columns, read_states
+from .transitions import Transitions
 
 
 def best_action(values: ndarray) -> ndarray:
@@ -26,7 +27,9 @@ def fit_copy(regressor: Any, X: ndarray, y: ndarray, rng: np.random.Generator, r
         trees = copy(regressor)
         if reseed or trees.random_state is None:
             trees.random_state = int(rng.integers(2**32))
-        return trees._fit(X, y)
+        else:
+            trees.random_state = deepcopy(trees.random_state)  # As clone does to a Generator.
+        return trees.grow(X, y)
     model = clone(regressor)
     for name, value in model.get_params().items():
         if name.rpartition("__")[2] == "random_state" and (reseed or value is None):
@@ -40,8 +43,8 @@ def fit_copy(regressor: Any, X: ndarray, y: ndarray, rng: np.random.Generator, r
 
 
 def _predict(model: Any, queries: Queries) -> ndarray:
-    if type(model) is ExtraTrees:
-        return model._predict(queries)
+    if isinstance(model, ExtraTrees) and type(model).predict is ExtraTrees.predict:
+        return model.at(queries)
     points = queries.points.copy()
     # A forest is threaded over rows instead, which leaves each row's sum in order.
     work = 10 * len(points) if isinstance(model, RandomForestRegressor | ExtraTreesRegressor) else 0
@@ -82,6 +85,20 @@ class Layout:
                     'model="joint" and actions= set to all the actions.'
                 )
         return np.array([known.index(action) for action in actions.tolist()])
+
+    def joint_inputs(self, sample: Transitions) -> ndarray:
+        """Return the joint model's input for each row of a sample."""
+        if sample.actions.dtype.kind != "U":
+            return np.hstack([sample.states, sample.actions.reshape(len(sample), -1)])
+        index = self.locate(sample.action_set)[sample.action_index]
+        return np.hstack([sample.states, self.action_inputs[index]])
+
+    def training_sets(self, sample: Transitions) -> list[tuple[Any, ndarray]]:
+        """Return the rows and the inputs that each model is fitted to."""
+        if self.joint:
+            return [(slice(None), self.joint_inputs(sample))]
+        groups = [np.flatnonzero(sample.action_index == j) for j in range(len(self.actions))]
+        return [(rows, sample.states[rows]) for rows in groups]
 
     def _queries(self, states: ndarray, action: int) -> Queries:
         if not self.joint:
@@ -136,7 +153,10 @@ class QFunction:
         self.actions = layout.actions
 
     def __call__(self, states: Any) -> ndarray:
-        states = read_states(states, self.layout.width, self.layout.columns)
+        return self.of(read_states(states, self.layout.width, self.layout.columns))
+
+    def of(self, states: ndarray) -> ndarray:
+        """Evaluate states that are already checked and encoded."""
         return self.at(self.layout.every_action(states))
 
     def greedy(self, states: Any) -> ndarray:

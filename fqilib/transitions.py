@@ -1,5 +1,6 @@
 """A checked sample of four-tuples."""
 
+import hashlib
 import warnings
 from copy import copy
 from typing import Any
@@ -124,7 +125,7 @@ class Transitions:
         if (odd := ~np.isin(arrays["terminal"], (0, 1))).any():
             raise ValueError(f"terminal must be true or false, but row {odd.argmax()} is neither.")
         arrays["terminal"] = arrays["terminal"].astype(bool)
-        self._hold(arrays)
+        self._hold(arrays | {"rows": np.arange(len(states))})
 
     def _hold(self, arrays: dict[str, ndarray]) -> None:
         if len(arrays["states"]) == 0:
@@ -135,6 +136,7 @@ class Transitions:
         self.states, self.next_states = arrays["states"], arrays["next_states"]
         self.actions, self.rewards = arrays["actions"], arrays["rewards"]
         self.terminal, self.episodes = arrays["terminal"], arrays.get("episodes")
+        self.propensities = arrays.get("propensities")
         self.action_set, self.action_index = distinct(self.actions)
 
     @classmethod
@@ -192,6 +194,16 @@ class Transitions:
                 stacklevel=2,
             )
         return log
+
+    def in_order(self) -> "Transitions":
+        """Return the rows by episode and then by time, however a subset has shuffled them."""
+        rows = self._arrays["rows"]
+        return self[np.lexsort((rows, rows if self.episodes is None else self.episodes))]
+
+    def digest(self) -> str:
+        """Return a hash of the states, actions and rewards, whatever their order."""
+        table = pd.DataFrame(np.column_stack([self.states, self.action_index, self.rewards]))
+        return hashlib.sha256(np.sort(pd.util.hash_pandas_object(table, index=False))).hexdigest()
 
     def __len__(self) -> int:
         return len(self.states)

@@ -1,7 +1,19 @@
-"""Extremely randomized trees: jitted, threaded, and the same on every machine."""
+"""Tree ensembles: jitted, threaded, and the same on every machine."""
 
+from .boost import Boosted, boost, chances
 from .estimator import ExtraTrees
+from .frozen import Frozen
 from .queries import Queries, neighbour_order
-from .threads import in_slices
+from .threads import in_slices, side_by_side
 
-__all__ = ["ExtraTrees", "Queries", "in_slices", "neighbour_order"]
+__all__ = [
+    "Boosted",
+    "ExtraTrees",
+    "Frozen",
+    "Queries",
+    "boost",
+    "chances",
+    "in_slices",
+    "neighbour_order",
+    "side_by_side",
+]

@@ -62,14 +62,14 @@ class ExtraTrees(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Grow the trees on inputs of shape (n, d) and targets of shape (n,)."""
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        return self._fit(X, y)
+        return self.grow(X, y)
 
     def predict(self, X: Any) -> ndarray:
         """Return the mean over the trees, shape (n,), for inputs of shape (n, d)."""
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
         order, predictions = neighbour_order(X), np.empty(len(X))
-        predictions[order] = self._predict(Queries(X[order]))
+        predictions[order] = self.at(Queries(X[order]))
         return predictions
 
     @property
@@ -77,15 +77,27 @@ class ExtraTrees(RegressorMixin, BaseEstimator):
         """The number of nodes in all the fitted trees. Each takes 16 bytes."""
         return sum(len(nodes) for nodes, _ in self.groves_)
 
-    def _bytes_needed(self, n: int) -> float:
+    def trees(self) -> list[ndarray]:
+        """Return each tree's nodes."""
+        return [tree for nodes, roots in self.groves_ for tree in np.split(nodes, roots[1:])]
+
+    @staticmethod
+    def of(trees: list[ndarray], width: int) -> "ExtraTrees":
+        """Return the forest that has these trees, on ``width`` inputs."""
+        forest, sizes = ExtraTrees(len(trees)), np.array([len(tree) for tree in trees])
+        forest.n_features_in_ = width
+        forest.groves_ = [(np.concatenate(trees), np.cumsum(sizes) - sizes)]
+        return forest
+
+    def bytes_needed(self, n: int) -> float:
         """The most that trees grown on n rows can occupy."""
         n_leaves = n / checks.whole("min_samples_leaf", self.min_samples_leaf)
         return checks.whole("n_estimators", self.n_estimators) * 2 * n_leaves * NODE.itemsize
 
-    def _fit(self, X: ndarray, y: ndarray) -> Self:
+    def grow(self, X: ndarray, y: ndarray) -> Self:
         """``fit`` for arrays that are already checked."""
         n, d = X.shape
-        checks.fits_in_memory(self._bytes_needed(n), f"{self.n_estimators:,} trees on {n:,} rows")
+        checks.fits_in_memory(self.bytes_needed(n), f"{self.n_estimators:,} trees on {n:,} rows")
         n_cuts = d if self.max_features is None else checks.whole("max_features", self.max_features)
         min_leaf = int(self.min_samples_leaf)
         min_split = max(checks.whole("min_samples_split", self.min_samples_split, 2), 2 * min_leaf)
@@ -102,7 +114,7 @@ class ExtraTrees(RegressorMixin, BaseEstimator):
         )
         return self
 
-    def _predict(self, queries: Queries) -> ndarray:
+    def at(self, queries: Queries) -> ndarray:
         """``predict`` for rows that are already checked and arranged."""
         blocks, n_trees = queries.blocks, sum(len(roots) for _, roots in self.groves_)
         totals = np.zeros((len(blocks), WIDTH))

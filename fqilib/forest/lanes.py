@@ -61,9 +61,22 @@ def _instruction(returns: Any) -> Callable[[Callable[..., Any]], Any]:
         def three(_: Any, a: Any, b: Any, c: Any) -> Any:
             return returns(a, b, c), generate
 
-        return intrinsic((one, two, three)[emit.__code__.co_argcount - 2])
+        def four(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+            return returns(a, b, c, d), generate
+
+        return intrinsic((one, two, three, four)[emit.__code__.co_argcount - 2])
 
     return wrap
+
+
+def _flags(builder: Any, mask: Any) -> Any:
+    bits = builder.trunc(mask, ir.IntType(WIDTH))
+    return builder.bitcast(bits, ir.VectorType(ir.IntType(1), WIDTH))
+
+
+def _repeat(builder: Any, number: Any) -> Any:
+    empty = ir.VectorType(number.type, WIDTH)(ir.Undefined)
+    return _pick(builder, builder.insert_element(empty, number, ir.IntType(32)(0)), [0] * WIDTH)
 
 
 def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
@@ -107,15 +120,22 @@ def store(builder: Any, array: Any, offset: Any, vector: Any) -> Any:
 @_instruction(_LANES)
 def fill(builder: Any, number: Any) -> Any:
     """Put one float in every lane."""
-    first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
-    return _pick(builder, first, [0] * WIDTH)
+    return _repeat(builder, number)
+
+
+@_instruction(types.void)
+def store_whole(builder: Any, array: Any, offset: Any, mask: Any, number: Any) -> Any:
+    """Write a whole-valued float to the lanes in ``mask``, in an array of 32-bit integers."""
+    vector = _repeat(builder, builder.fptosi(number, ir.IntType(32)))
+    address = builder.bitcast(builder.gep(array, [offset]), vector.type.as_pointer())
+    old = builder.load(address, align=4)
+    builder.store(builder.select(_flags(builder, mask), vector, old), address, align=4)
 
 
 @_instruction(_LANES)
 def where(builder: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """Take the lanes in ``mask`` from ``chosen`` and the rest from ``other``."""
-    bits = builder.trunc(mask, ir.IntType(WIDTH))
-    return builder.select(builder.bitcast(bits, ir.VectorType(ir.IntType(1), WIDTH)), chosen, other)
+    return builder.select(_flags(builder, mask), chosen, other)
 
 
 @_instruction(types.int64)

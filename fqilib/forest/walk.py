@@ -18,9 +18,11 @@ NODE_BITS = (1 << 32) - 1
 
 
 @kernel
-def _add_trees(
-    nodes: ndarray, roots: ndarray, blocks: ndarray, totals: ndarray, scratch: ndarray
-) -> None:
+def _walk(
+    nodes: ndarray, roots: ndarray, blocks: ndarray, totals: ndarray, found: ndarray,
+    scratch: ndarray,
+) -> None:  # fmt: skip
+    """Add each query's leaf value to ``totals`` or, if that is empty, write it to ``found``."""
     n_blocks, n_features, _ = blocks.shape
     visits, masks, children, sides = scratch[0], scratch[1], scratch[2], scratch[3]
     ends, end_masks = scratch[4], scratch[5]
@@ -58,12 +60,23 @@ def _add_trees(
                     n_visits += right != 0
             for i in range(n_ends):
                 at, value = (ends[i] >> 32) * WIDTH, tree[uint64(ends[i] & NODE_BITS)].value
-                so_far = v.load(totals, at)
-                v.store(totals, at, v.where(end_masks[i], v.add(so_far, v.fill(value)), so_far))
+                mask = end_masks[i]
+                if len(totals):
+                    so_far = v.load(totals, at)
+                    v.store(totals, at, v.where(mask, v.add(so_far, v.fill(value)), so_far))
+                else:
+                    v.store_whole(found, at, mask, value)
 
 
 def add_trees(groves: list[tuple[ndarray, ndarray]], blocks: ndarray, totals: ndarray) -> None:
     """Add every tree's prediction to ``totals``, of shape (n_blocks, WIDTH), in tree order."""
-    scratch = np.empty((6, FLIGHT * WIDTH + 8), np.int64)
+    scratch, unused = np.empty((6, FLIGHT * WIDTH + 8), np.int64), np.empty(0, np.uint32)
     for nodes, roots in groves:
-        _add_trees(nodes, roots, blocks, totals, scratch)
+        _walk(nodes, roots, blocks, totals, unused, scratch)
+
+
+def find_leaves(trees: list[ndarray], blocks: ndarray, found: ndarray) -> None:
+    """Fill a row of ``found`` for each tree, whose leaves hold whole numbers."""
+    scratch, unused = np.empty((6, FLIGHT * WIDTH + 8), np.int64), np.empty((0, WIDTH))
+    for tree, row in zip(trees, found, strict=True):
+        _walk(tree, np.zeros(1, np.int64), blocks, unused, row, scratch)

@@ -1,7 +1,7 @@
-"""Learn a policy from a log of decisions, and estimate what it is worth."""
+"""Learn a policy from a log of decisions, and estimate what any policy is worth."""
 
-from .learn import learn_policy
+from .api import evaluate_policy, learn_policy
 from .policy import Policy, load_policy
-from .result import PolicyResult
+from .report import PolicyResult
 
-__all__ = ["Policy", "PolicyResult", "learn_policy", "load_policy"]
+__all__ = ["Policy", "PolicyResult", "evaluate_policy", "learn_policy", "load_policy"]

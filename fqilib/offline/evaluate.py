@@ -1,88 +1,144 @@
-"""Fitted Q evaluation: what a fixed policy is worth, judged from a log."""
+"""What a policy is worth: a fitted value, corrected by its own residuals where the policy goes."""
 
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy import ndarray
 
-from ..forest import ExtraTrees
-from ..fqi import fitted_q_iteration, iterate_q
-from ..qfunction import QFunction
-from ..transitions import Transitions
-from .tuning import best_leaf_size, powers_of_two
+from .behaviour import Behaviour
+from .estimate import Estimate, NoEstimate
+from .flow import MAX_GAMMA, Flow, flow_trees
+from .split import Folds
+from .values import Course, Values, fit_values
 
-MAX_ITERATIONS = 5000
-NEGLIGIBLE = 1e-4  # Iteration stops when only this share of the future is unaccounted for.
-TRAPPED = 0.02  # A finite log can make a few states look like loops with no way out.
-MAX_LEAF_SIZE = 32  # With no maximum in the backup, noise averages out but smoothing adds bias.
+MAX_UNSEEN = 0.02  # The share of its time that a policy may spend where the log is silent.
+MIN_EFFECTIVE = 20  # The least number of equally weighted episodes that an estimate may rest on.
 
 
+@dataclass(frozen=True)
 class Evaluation:
-    """The iteration Q <- r + gamma Q(x', policy(x')), with actions given by their numbers.
+    """An estimate, with each row's discounted visits and the fit that it was made from.
 
-    With the defaults there is one action, which averages over the log's own: that values the
-    logged behaviour.
+    ``unseen`` is the share of the visits for which the log has no evidence, and ``effective`` the
+    number of equally weighted episodes that would be as informative.
     """
 
-    def __init__(
-        self, log: Transitions, rng: np.random.Generator, actions: Any = 0, next_actions: Any = 0
-    ) -> None:
-        self.log, self.rng, self.leaf_size = log, rng, MAX_LEAF_SIZE // 2
-        self.actions, self.next_actions = (
-            np.broadcast_to(a, len(log)) for a in (actions, next_actions)
-        )
-
-    def tune(self, targets: ndarray) -> None:
-        """Use the leaf size that best predicts some typical targets."""
-        sizes, seed = powers_of_two(MAX_LEAF_SIZE), int(self.rng.integers(2**32))
-        self.leaf_size = best_leaf_size(self.log.states, targets, self.actions, sizes, seed)[0]
-
-    def _run(self, rows: Any, rewards: ndarray, n_trees: int) -> dict[str, Any]:
-        arrays = (self.log.states, self.actions, rewards, self.log.next_states, self.log.terminal)
-        sample, wanted = Transitions(*(array[rows] for array in arrays)), self.next_actions[rows]
-        return {
-            "sample": sample,
-            "regressor": ExtraTrees(n_trees, min_samples_split=self.leaf_size),
-            "backup": lambda values: _take(values, sample.action_set, wanted),
-            "random_state": self.rng,
-        }
-
-    def horizon(
-        self, starts: ndarray, actions: Any, gamma: float, usual: int = MAX_ITERATIONS
-    ) -> int | None:
-        """Return how many steps matter after these starts and first actions; None if too many.
-
-        Paying 1 for ending makes Q_n the chance that an episode is over within n steps.
-        """
-        chances = iterate_q(gamma=1.0, **self._run(slice(None), self.log.terminal, 10))
-        can_end, weight = self.log.terminal.any(), 1.0
-        some = self.rng.permutation(len(starts))[:1000]
-        starts, actions = starts[some], np.broadcast_to(actions, len(starts))[some]
-        for n in range(1, min(MAX_ITERATIONS, 10 * usual if gamma == 1 else MAX_ITERATIONS) + 1):
-            unfinished = 1 - mean_value(next(chances), starts, actions) if can_end else 1.0
-            weight *= gamma
-            if weight * unfinished <= NEGLIGIBLE or (n >= usual and unfinished <= TRAPPED):
-                return n
-        return None
-
-    def fit(self, gamma: float, horizon: int, rows: Any = slice(None)) -> QFunction:
-        """Return the policy's Q-function, fitted on some rows."""
-        run = self._run(rows, self.log.rewards, 25)
-        return fitted_q_iteration(gamma=gamma, n_iterations=horizon, progress=False, **run)
+    estimate: Estimate | NoEstimate
+    visits: ndarray
+    values: Values
+    unseen: float = 1.0
+    effective: float = 0.0
 
 
-def _take(values: ndarray, logged: ndarray, wanted: ndarray) -> ndarray:
-    """Each row's value for its wanted action, or its mean if that action was never logged."""
-    column = np.searchsorted(logged, wanted).clip(max=len(logged) - 1)
-    own = values[np.arange(len(values)), column]
-    return np.where(logged[column] == wanted, own, values.mean(axis=1))
+def _sides(shift: float) -> ndarray:
+    """An allowance in the direction of ``shift`` alone."""
+    return np.array([-shift, shift]).clip(min=0)
 
 
-def mean_value(q: QFunction, states: ndarray, actions: ndarray) -> float:
-    """Return the mean of Q over some states, each with its own action."""
-    return float(_take(q(states), q.actions, actions).mean())
+def _limits(folds: Folds) -> tuple[float, float]:
+    """The least and the most that an episode could earn from the logged rewards."""
+    rewards, stops = folds.log.rewards, 1 - folds.onward
+    totals = np.outer([rewards.min(), rewards.max()], 1 / np.unique(stops).clip(min=1e-100))
+    return totals.min(), totals.max()
 
 
-def one_step_targets(log: Transitions, gamma: float, value: QFunction) -> ndarray:
-    """Return r + gamma V(x') for each row."""
-    return log.rewards + gamma * ~log.terminal * value(log.next_states)[:, 0]
+def _conclude(
+    folds: Folds, values: Values, visits: ndarray, modelled: ndarray, lost: dict[str, float]
+) -> Evaluation:
+    """``modelled`` is the part of the visits that a ``Flow`` gave. ``lost`` holds, by cause, the
+    visits to states for which the log has no evidence."""
+    time, residuals, squares = visits.sum(), values.residuals, np.square(values.residuals)
+    effective = time * time / np.square(np.bincount(folds.episodes, visits)).sum()
+    unseen = sum(lost.values()) / time
+    estimate: Estimate | NoEstimate
+    if not folds.large_enough:
+        estimate = NoEstimate("small", folds.first.sum())
+    elif (modelled * (folds.onward - MAX_GAMMA).clip(min=0)).sum() > 0.2:
+        estimate = NoEstimate("endless")
+    elif unseen > MAX_UNSEEN:
+        estimate = NoEstimate(max(lost, key=lambda cause: lost[cause]), unseen)
+    elif effective < MIN_EFFECTIVE:
+        estimate = NoEstimate("thin", effective)
+    else:
+        # The size of the residuals that make up the variance, on each side, at a typical weight.
+        sizes = np.array([(squares * (side * residuals).clip(min=0)).sum() for side in (-1, 1)])
+        jumps = sizes / (squares.sum() or 1) * np.square(visits).sum() / time
+        # A step without evidence might be as bad, or as good, as any step in the log.
+        steps = folds.log.rewards - (1 - folds.onward) * folds.level
+        slack = sum(lost.values()) * np.array([-steps.min(), steps.max()]).clip(min=0)
+        terms = np.bincount(folds.episodes, folds.starts * values.here + visits * residuals)
+        # Smoothed weights undo only part of the fit's bias, and less of it over many steps. So
+        # allow for the correction again, as far as it stands out from the noise.
+        shift = (modelled * residuals).sum()
+        shift *= shift * shift / (shift * shift + Estimate(terms).variance or 1)
+        slack += _sides(shift) * (1 + folds.onward.mean()) / 2
+        estimate = Estimate(terms, jumps, slack, limits=_limits(folds))
+    return Evaluation(estimate, visits, values, unseen, effective)
+
+
+def evaluate(
+    folds: Folds, behaviour: Behaviour, course: Course, rng: np.random.Generator
+) -> Evaluation:
+    """Value a policy. The action number -1 stands for one that is not in the log."""
+    starts, rows = folds.starts, np.arange(len(folds.log))
+    if not course.odds.any():
+        return Evaluation(NoEstimate("untried", 1.0), 0 * starts, Values(*np.zeros((3, len(rows)))))
+    values = fit_values(folds, course, rng)
+    flow = Flow(folds, course.odds, values.here, flow_trees(course.leaf_size, 32), rng)
+    visits = flow.visits(starts, 0 * starts)
+    arrivals, outside = visits * folds.onward, behaviour.outside
+    untried = starts * (~behaviour.seen[rows, course.here] | (course.here < 0))
+    untried += arrivals * (~behaviour.seen_next[rows, course.there] | (course.there < 0)) * ~outside
+    lost = {"untried": untried.sum(), "outside": (arrivals * outside).sum()}
+    return _conclude(folds, values, visits, visits, lost)
+
+
+def for_average(evaluation: Evaluation, gains: ndarray, differs: ndarray) -> Evaluation:
+    """Widen the estimate for the folds' policies into one for their average.
+
+    ``gains`` says how much better the average thinks its own action at each row. Where the actions
+    differ, folds were swayed by each other's noise, and so their errors do not cancel as usual.
+    """
+    old, visits = evaluation.estimate, evaluation.visits
+    if isinstance(old, NoEstimate):
+        return evaluation
+    unsteady = np.square(visits * evaluation.values.residuals)[differs].sum()
+    new = replace(old, slack=old.slack + _sides((visits * gains).sum()), unsteady=unsteady)
+    return replace(evaluation, estimate=new)
+
+
+def evaluate_logged(
+    folds: Folds, behaviour: Behaviour, rng: np.random.Generator
+) -> tuple[Evaluation, Estimate]:
+    """Value the logged behaviour by each episode's own rewards, and a model for what follows its
+    last row. Also return how much better the early steps go than their states predict."""
+    log, starts, ones = folds.log, folds.starts, np.ones(len(folds.log))
+    only = np.zeros(len(log), np.int64)
+    course = Course(folds.blind, only, only, ones, 16)
+    values = fit_values(replace(folds, weights=ones), course, rng)
+    # An episode is followed for as long as each row leads to the one after it.
+    linked = (np.roll(log.states, -1, axis=0) == log.next_states).all(axis=1)
+    linked &= ~np.roll(folds.first, -1)
+
+    def along_episodes(factors: ndarray) -> ndarray:
+        steps = pd.Series(np.where(folds.first, starts, np.roll(linked * factors, 1)))
+        return steps.groupby(folds.episodes).cumprod().to_numpy()
+
+    visits, early = along_episodes(folds.onward), along_episodes(folds.onward.mean() * ones)
+    flow = Flow(folds, ones, values.here, flow_trees(course.leaf_size, 32), rng)
+    tails = visits * folds.onward * ~linked
+    later = flow.visits(0 * starts, tails)
+    lost = {"outside": ((tails + later * folds.onward) * behaviour.outside).sum()}
+    gaps = np.bincount(folds.episodes, (early - flow.smooth(early)) * values.residuals)
+    return _conclude(folds, values, visits + later, later, lost), Estimate(gaps)
+
+
+def unless_hidden(evaluation: Evaluation, misfit: Estimate) -> Evaluation:
+    """Withdraw an estimate if the state fails to predict the future by enough to matter."""
+    estimate, size = evaluation.estimate, abs(misfit.value)
+    if isinstance(estimate, Estimate) and size * size > max(
+        16 * misfit.variance, estimate.variance
+    ):
+        return replace(evaluation, estimate=NoEstimate("hidden", size))
+    return evaluation

@@ -9,7 +9,8 @@ from numpy import ndarray
 from ..qfunction import QFunction, best_action
 from ..tables.columns import read_states
 from . import policy_file
-from .support import Mask, Support, permitted
+from .behaviour import Support
+from .mask import Mask, permitted
 
 
 class Policy:
@@ -31,25 +32,32 @@ class Policy:
     array([-2.,  2.])
     """
 
-    def __init__(self, q: QFunction, support: Support, allowed: Mask) -> None:
+    def __init__(
+        self, q: QFunction, support: Support, allowed: Mask, origin: dict[str, Any] | None = None
+    ) -> None:
         self.q, self.support, self.allowed, self.actions = q, support, allowed, q.actions
+        self.origin = origin  # The digest of the log that it was learned from, and the gamma.
+
+    def _read(self, states: Any) -> tuple[ndarray, ndarray]:
+        layout = self.q.layout
+        states = read_states(states, layout.width, layout.columns)
+        return states, self.support.handicaps(states, permitted(self.allowed, layout, states))
 
     def candidates(self, states: Any) -> ndarray:
         """Flag the actions that the policy chooses among, shape (n, n_actions)."""
-        layout = self.q.layout
-        states = read_states(states, layout.width, layout.columns)
-        return self.support.candidates(states, permitted(self.allowed, layout, states))
+        return np.isfinite(self._read(states)[1])
 
     def choose(self, states: Any) -> ndarray:
         """Return the place in ``actions`` of the action for each state, shape (n,)."""
-        return best_action(np.where(self.candidates(states), self.q(states), -np.inf))
+        states, handicaps = self._read(states)
+        return best_action(self.q.of(states) - handicaps)
 
     def __call__(self, states: Any) -> ndarray:
         return self.actions[self.choose(states)]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy to one file for ``load_policy``. A failed save leaves the old file."""
-        policy_file.write(path, self.q, self.support, self.allowed is not None)
+        policy_file.write(path, self.q, self.support, self.allowed is not None, self.origin)
 
     def __repr__(self) -> str:
         return f"Policy(actions={self.actions.tolist()})"
@@ -68,7 +76,7 @@ def load_policy(path: str | os.PathLike[str], *, allowed: Mask = None) -> Policy
     >>> fq.load_policy("walk.policy")([8.0])
     array([2.])
     """
-    q, support, masked = policy_file.read(path)
+    q, support, masked, origin = policy_file.read(path)
     if masked and allowed is None:
         raise ValueError("This policy was learned with a mask. Pass it to load_policy as allowed=.")
-    return Policy(q, support, allowed)
+    return Policy(q, support, allowed, origin)

@@ -19,7 +19,7 @@ from ..forest import ExtraTrees
 from ..forest.grow import NODE
 from ..qfunction import Layout, QFunction
 from ..tables.columns import Columns
-from .support import Support
+from .behaviour import Support
 
 FORMAT, VERSION = "fqilib-policy", 1
 

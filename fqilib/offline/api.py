@@ -1,0 +1,135 @@
+"""The two ways in: learn a policy from a log and value it, or value the caller's own."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from .. import checks
+from ..fqi import progress_bar
+from ..transitions import Transitions
+from .evaluate import Evaluation, for_average
+from .learn import Learned, learn
+from .mask import Mask, follow, permitted
+from .policy import Policy
+from .report import PolicyResult, report
+from .survey import Survey, check
+
+
+def _along(log: Transitions, act: Callable[[ndarray, ndarray], ndarray]) -> tuple[ndarray, ndarray]:
+    """Return ``act(states, rows)`` at each row's state, and at its next state unless terminal."""
+    here = act(log.states, np.arange(len(log)))
+    there, rows = here.copy(), np.flatnonzero(~log.terminal)
+    if len(rows):
+        there[rows] = act(log.next_states[rows], rows)
+    return here, there
+
+
+def _assess(
+    survey: Survey, learned: Learned, policy: Policy, rng: np.random.Generator
+) -> tuple[Evaluation, ndarray]:
+    """Value each fold's policy on the rows that it never saw, and so the average ``policy``."""
+    folds, rules = survey.folds, [member.choose for member in learned.members]
+    here, there = _along(folds.log, lambda states, rows: folds.held_out(rules, states, rows))
+    q, own, rows = policy.q.of(folds.log.states), policy.choose(folds.log.states), range(len(here))
+    gains = q[rows, own] - q[rows, here]
+    return for_average(survey.evaluate(here, there, rng), gains, own != here), own
+
+
+def learn_policy(
+    log: Transitions,
+    gamma: float,
+    *,
+    allowed: Mask = None,
+    random_state: checks.Seed = 0,
+    progress: bool | None = None,
+) -> PolicyResult:
+    """Learn a policy from a log, and estimate its value from the same log.
+
+    All rows serve both ends, but no row judges a policy that was learned from it. The policy uses
+    only actions that the log takes in similar states. If the log cannot say what it is worth, the
+    value is NaN, and a warning and a note give the cause.
+
+    Parameters
+    ----------
+    log
+        At most 2,000,000 transitions and 200 distinct actions. If it has no episodes, each row
+        counts as one, and the value is an average over the rows' states.
+    gamma
+        The discount factor. It may be 1 if episodes come to an end, even if some are cut short.
+    allowed
+        Takes n states, as a DataFrame if the log came from one. Returns a dict from action to n
+        flags, in which an action that is left out is allowed; or flags of shape (n, n_actions)
+        in the order of ``log.action_set``.
+    random_state, progress
+        As in ``fitted_q_iteration``, but seeded by default.
+
+    Returns
+    -------
+    PolicyResult
+        The policy, its value and the logged behaviour's, with intervals and notes.
+
+    Examples
+    --------
+    >>> log = fq.collect(fq.LeftOrRight(), n_episodes=400, random_state=0)
+    >>> result = fq.learn_policy(log, gamma=0.75, allowed=lambda x: {2: x[:, 0] < 7})
+    >>> result.policy([8.0])
+    array([-2.])
+    """
+    layout, rng = check(log, gamma), np.random.default_rng(random_state)
+    permitted(allowed, layout, log.states)  # A faulty mask should fail before the long work.
+    with progress_bar(3, "learning and valuing", progress) as bar:
+        s = Survey.of(log, layout, gamma, rng)
+        bar.update()
+        learned = learn(s.folds, layout, s.behaviour.supports, allowed, s.leaf_size, s.noise, rng)
+        bar.update()
+        evaluation, actions = _assess(s, learned, learned.policy, rng)
+    return report(s, learned.policy, evaluation, actions, log.dropped, learned=True)
+
+
+def evaluate_policy(
+    log: Transitions,
+    rule: Callable[[Any], Any],
+    gamma: float,
+    *,
+    random_state: checks.Seed = 0,
+    progress: bool | None = None,
+) -> PolicyResult:
+    """Estimate from a log what a rule is worth, beside the logged behaviour.
+
+    A rule that was fitted to the rewards of this same log will look better than it is. The
+    exception is a ``Policy``, which knows its log, and is then valued as ``learn_policy`` does it.
+
+    Parameters
+    ----------
+    log, gamma, random_state, progress
+        As in ``learn_policy``.
+    rule
+        A ``Policy``, or any function from n states to n actions. It gets a DataFrame of the state
+        columns if the log came from one, and else an array of shape (n, d).
+
+    Returns
+    -------
+    PolicyResult
+        Its ``policy`` is the rule.
+
+    Examples
+    --------
+    >>> log = fq.collect(fq.LeftOrRight(), n_episodes=400, random_state=0)
+    >>> result = fq.evaluate_policy(log, lambda x: np.full(len(x), 2), gamma=0.75)
+    >>> result.gain_interval[0] > 0
+    True
+    """
+    layout, rng = check(log, gamma), np.random.default_rng(random_state)
+    ordered = log.in_order()
+    here, there = _along(ordered, lambda states, rows: follow(rule, layout, states))
+    with progress_bar(2, "valuing", progress) as bar:
+        s = Survey.of(log, layout, gamma, rng)
+        bar.update()
+        if isinstance(rule, Policy) and rule.origin and rule.origin["log"] == ordered.digest():
+            folds, supports = replace(s.folds, gamma=rule.origin["gamma"]), s.behaviour.supports
+            again = learn(folds, layout, supports, rule.allowed, s.leaf_size, s.noise, rng)
+            return report(s, rule, _assess(s, again, rule, rng)[0], here, log.dropped, learned=True)
+        return report(s, rule, s.evaluate(here, there, rng), here, log.dropped, learned=False)

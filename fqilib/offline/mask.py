@@ -1,0 +1,68 @@
+"""Call the functions that a user supplies: a mask of allowed actions, or a rule."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+from ..qfunction import Layout
+from ..transitions import distinct, read_actions
+
+Mask = Callable[[Any], Any] | None
+
+
+def _ask(function: Any, name: str, layout: Layout, states: ndarray) -> tuple[Any, Any]:
+    """Return the states as the user gave them, and the function's answer."""
+    if not callable(function):
+        raise TypeError(f"{name} must be a function of the states, such as lambda states: ...")
+    shown = layout.columns.decode(states) if layout.columns else states.copy()
+    answer = function(shown)
+    return shown, answer.sort_index() if isinstance(answer, pd.Series) else answer
+
+
+def _flags(answer: Any) -> ndarray:
+    if isinstance(answer, pd.Series):
+        answer = answer.sort_index()
+    if pd.isna(np.asarray(answer)).any() or not np.isin(answer, (0, 1)).all():
+        raise ValueError("allowed must give True or False for every state, with no blanks.")
+    return np.asarray(answer, bool)
+
+
+def follow(rule: Any, layout: Layout, states: ndarray) -> ndarray:
+    """Return the place in ``layout.actions`` of the rule's action at each state, or -1."""
+    actions = read_actions(_ask(rule, "rule", layout, states)[1])
+    if actions.shape != (len(states), *layout.actions.shape[1:]):
+        raise ValueError(
+            f"The rule must return one action like {layout.actions[0].tolist()!r} for each of "
+            f"{len(states):,} states, but returned shape {actions.shape}."
+        )
+    used, index = distinct(actions)
+    known = layout.actions.tolist()
+    return np.array([known.index(u) if u in known else -1 for u in used.tolist()])[index]
+
+
+def permitted(allowed: Mask, layout: Layout, states: ndarray) -> ndarray:
+    """Call the user's mask on checked states; return flags of shape (n, n_actions)."""
+    flags = np.ones((len(states), len(layout.actions)), bool)
+    if allowed is None:
+        return flags
+    (shown, answer), known = _ask(allowed, "allowed", layout, states), layout.actions.tolist()
+    if isinstance(answer, Mapping | pd.DataFrame):
+        for action in answer:
+            key = list(action) if isinstance(action, tuple) else action
+            if key not in known:
+                raise ValueError(f"allowed names the action {action!r}, but the log has {known}.")
+            flags[:, known.index(key)] = _flags(answer[action])
+    elif np.shape(answer) == flags.shape:
+        flags[:] = _flags(answer)
+    else:
+        raise ValueError(
+            f"allowed must return a dict by action, or flags of shape {flags.shape} with columns "
+            f"for {known}, but returned shape {np.shape(answer)}."
+        )
+    if (stuck := ~flags.any(axis=1)).any():
+        state = pd.DataFrame(shown).iloc[stuck.argmax()].to_dict()
+        raise ValueError(f"allowed rules out every action in the state {state}.")
+    return flags

@@ -1,0 +1,1 @@
+"""Families of logs in which the true value of any policy can be computed."""

@@ -1,0 +1,117 @@
+"""What a family of logs provides, and two ways to build one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+import fqilib as fq
+
+Rule = Callable[[Any], ndarray]
+
+
+def draw(chances: ndarray, rng: np.random.Generator) -> ndarray:
+    """Pick one column of each row, in proportion to its entry."""
+    cumulative = chances.cumsum(axis=1)
+    return (cumulative > rng.random((len(chances), 1)) * cumulative[:, -1:]).argmax(axis=1)
+
+
+def either(chance: ndarray) -> ndarray:
+    """The chances of two actions, given that of the second."""
+    return np.column_stack([1.0 - chance, chance])
+
+
+def logistic(z: ndarray) -> ndarray:
+    return 1 / (1 + np.exp(-z))
+
+
+@dataclass(kw_only=True)
+class Family:
+    """``useless``: no action has any effect. ``overlap``: a good policy stays within the log."""
+
+    about: str
+    size: int
+    gamma: float = 1.0
+    useless: bool = False
+    overlap: bool = True
+
+    def log(self, seed: int) -> fq.Transitions:
+        raise NotImplementedError
+
+    def value(self, rule: Rule) -> float:
+        raise NotImplementedError
+
+
+@dataclass(kw_only=True)
+class OneStep(Family):
+    """Single decisions. ``means`` and ``habit`` map states to an entry for each action."""
+
+    states: Callable[[int, np.random.Generator], ndarray]
+    habit: Rule
+    means: Rule
+    noise: Callable[[ndarray, ndarray, np.random.Generator], ndarray]
+
+    def log(self, seed: int) -> fq.Transitions:
+        rng = np.random.default_rng(seed)
+        x = self.states(self.size, rng)
+        u = draw(self.habit(x), rng)
+        return fq.Transitions(
+            x, u, self.noise(self.means(x)[np.arange(len(x)), u], u, rng), x, True
+        )
+
+    def value(self, rule: Rule) -> float:
+        """The policy is asked about few states, so the rest settle what all actions share."""
+        x = self.states(500_000, np.random.default_rng(2**32))
+        means, n = self.means(x), 40_000
+        return means[:, 0].mean() + (means[np.arange(n), rule(x[:n])] - means[:n, 0]).mean()
+
+
+@dataclass(kw_only=True)
+class ManySteps(Family, fq.Problem):
+    """Episodes from a simulator. ``move`` gives next states, mean rewards and terminal flags."""
+
+    states: Callable[[int, np.random.Generator], ndarray]
+    habit: Rule
+    move: Callable[[ndarray, ndarray, np.random.Generator], tuple]
+    noise: float
+    length: int
+    rollouts: int = 20_000
+    actions = np.arange(0)
+
+    def initial_states(self, n: int, rng: np.random.Generator) -> ndarray:
+        return self.states(n, rng)
+
+    def step(self, states: ndarray, actions: ndarray, random_state: Any = None) -> tuple:
+        following, rewards, ended = self.move(states, actions, random_state)
+        return following, rewards, np.broadcast_to(ended, len(states))
+
+    def log(self, seed: int) -> fq.Transitions:
+        rng = np.random.default_rng(seed)
+        log = fq.collect(
+            self,
+            self.size,
+            policy=lambda x: draw(self.habit(x), rng),
+            max_steps=self.length,
+            random_state=rng,
+        )
+        rewards = log.rewards + self.noise * rng.normal(size=len(log))
+        return fq.Transitions(
+            log.states, log.actions, rewards, log.next_states, log.terminal, log.episodes
+        )
+
+    def value(self, rule: Rule) -> float:
+        steps = 1000 if self.gamma == 1 else round(np.log(1e-4) / np.log(self.gamma))
+        returns = fq.discounted_returns(
+            self, rule, self.rollouts, max_steps=steps, random_state=2**32
+        )
+        return returns.mean()
+
+
+def gaussian(d: int) -> Callable[[int, np.random.Generator], ndarray]:
+    return lambda n, rng: rng.normal(size=(n, d))
+
+
+def noise(size: float) -> Callable[[ndarray, ndarray, np.random.Generator], ndarray]:
+    return lambda mean, u, rng: mean + size * rng.normal(size=len(mean))
