@@ -8,9 +8,9 @@ from pathlib import Path
 
 import llvmlite.binding
 
-from . import scaling, selection, sepsis, speed
+from . import honesty, scaling, selection, speed
 
-SECTIONS = {"speed": speed, "scaling": scaling, "selection": selection, "sepsis": sepsis}
+SECTIONS = {"speed": speed, "scaling": scaling, "selection": selection, "honesty": honesty}
 FOLDER = Path(__file__).parents[2] / "chapters" / "measured"
 
 
