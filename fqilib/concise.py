@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy import ndarray
 from scipy.spatial import KDTree
 
 from . import checks
+from .determinism import require_deterministic
 from .error import ErrorFunction
 from .fqi import iterate_q, layout_for, progress_bar
+from .portable import power
 from .qfunction import Layout, QFunction
 from .transitions import Transitions
 
@@ -41,24 +42,6 @@ class ConciseSet:
 
     indices: ndarray
     errors: ndarray
-
-
-def _require_deterministic(sample: Transitions) -> None:
-    """Refuse a sample in which one state and action have two outcomes."""
-    # Hashing one column rules out most rows far faster than sorting them all.
-    rows = np.flatnonzero(pd.Series(sample.states[:, 0]).duplicated(keep=False))
-    inputs = np.column_stack([sample.states[rows], sample.action_index[rows]])
-    order = np.lexsort(inputs.T)
-    rows, inputs = rows[order], inputs[order]
-    ended = sample.terminal[rows, None]
-    outcomes = np.hstack([sample.rewards[rows, None], ended, sample.next_states[rows] * ~ended])
-    differ = ~np.isclose(outcomes[1:], outcomes[:-1], rtol=1e-12, atol=0).all(axis=1)
-    if (clash := differ & (inputs[1:] == inputs[:-1]).all(axis=1)).any():
-        i = clash.argmax()
-        raise ValueError(
-            f"The system is not deterministic: rows {rows[i]} and {rows[i + 1]} have the same "
-            "state and action but different outcomes. Selection would mistake noise for error."
-        )
 
 
 class _Greedy:
@@ -106,7 +89,8 @@ class _Sampled:
         waits = self.rng.exponential(size=len(rows))
         waits[len(kept) :] *= len(fresh) / max(len(rest), 1)
         distances = KDTree(self.points[picked]).query(self.points[rows])[0]
-        speeds = (errors / (errors.max() or 1.0)) ** self.powers[0] * distances ** self.powers[1]
+        speeds = power(errors / (errors.max() or 1.0), self.powers[0])
+        speeds *= power(distances, self.powers[1])
         winners = np.lexsort((waits, -speeds / waits))[:batch]
         return rows[winners], errors[winners]
 
@@ -127,7 +111,7 @@ def select_concise(
 
     Start from the largest absolute reward. Then repeat: run fitted Q iteration on the rows chosen
     so far, with the joint model and all the sample's actions, and add rows where ``epsilon`` is
-    large.
+    large. A sample that is clearly noisy is refused.
 
     Parameters
     ----------
@@ -140,8 +124,8 @@ def select_concise(
         Figure 1 of Ernst (2005): it adds the one row with the largest error. It is much slower,
         and piles up on discontinuities.
     powers
-        For ``"sampled"``, a row's chance is in proportion to its error to the first power, times
-        its distance from the nearest pick to the second. Distances are between standardised (x, u).
+        The pair (a, b). For ``"sampled"``, a row's chance is in proportion to error^a distance^b,
+        where the distance is to the nearest pick, between standardised (x, u).
     regressor, random_state, progress
         As in ``fitted_q_iteration``. The regressor must accept a single training row.
 
@@ -159,7 +143,7 @@ def select_concise(
         raise ValueError(f"size is {size:,}, larger than the sample's {len(sample):,} transitions.")
     if np.shape(powers) != (2,) or not (checks.finite("powers", powers) >= 0).all():
         raise ValueError(f"powers must be two numbers that are not negative, but got {powers!r}.")
-    _require_deterministic(sample)
+    require_deterministic(sample)
     rng = None if random_state is None else np.random.default_rng(random_state)
     pick: _Greedy | _Sampled
     if method == "greedy":

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from itertools import chain
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
 from . import checks
+from .portable import jit, power
 from .qfunction import Layout, QFunction
 from .transitions import Transitions
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _widen(
     errors: ndarray, own: ndarray, rewards: ndarray, terminal: ndarray, ahead: ndarray, gamma: float
 ) -> None:
@@ -101,5 +101,5 @@ def loss_bound(gamma: float, n_iterations: int, reward_bound: float, error: floa
         raise ValueError("The bound needs gamma < 1.")
     if not (reward_bound >= 0 and error >= 0):
         raise ValueError("reward_bound and error must not be negative.")
-    tail = gamma ** checks.whole("n_iterations", n_iterations)
-    return (2 * tail * reward_bound + 2 * (1 - tail) * error) / (1 - gamma) ** 2
+    tail = float(power(gamma, checks.whole("n_iterations", n_iterations)))
+    return (2 * tail * reward_bound + 2 * (1 - tail) * error) / ((1 - gamma) * (1 - gamma))

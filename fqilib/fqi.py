@@ -115,7 +115,8 @@ def iterate_q(
         faster, converges between regrowths, and needs ``ExtraTrees``.
     random_state
         Gives every fit a seed of its own, in place of any that the regressor has. With ``None``,
-        a regressor that has a seed keeps it.
+        a regressor that has a seed keeps it. This reaches every ``random_state`` among the
+        regressor's parameters, including a splitter's, but no other source of chance.
 
     Examples
     --------

@@ -12,6 +12,7 @@ from sklearn.ensemble import BaseEnsemble, ExtraTreesRegressor, RandomForestRegr
 
 from .forest import ExtraTrees, Queries, in_slices, neighbour_order
 from .tables.columns import Columns, read_states
+from .tables.observations import Observations
 from .transitions import Transitions
 
 
@@ -34,6 +35,10 @@ def fit_copy(regressor: Any, X: ndarray, y: ndarray, rng: np.random.Generator, r
     for name, value in model.get_params().items():
         if name.rpartition("__")[2] == "random_state" and (reseed or value is None):
             model.set_params(**{name: int(rng.integers(2**32))})
+        # A splitter such as KFold has a seed but no parameters. It is the clone's own copy.
+        seedable = hasattr(value, "random_state") and not hasattr(value, "get_params")
+        if seedable and (reseed or value.random_state is None):
+            value.random_state = int(rng.integers(2**32))
     model.fit(X.copy(), y)  # A step with copy=False would overwrite inputs that are used again.
     # Threaded ensembles add their trees in the order they finish, which moves the last bit.
     for part in [model, *model.get_params().values()]:
@@ -66,7 +71,7 @@ class Layout:
     actions: ndarray
     joint: bool
     width: int
-    columns: Columns | None = None
+    columns: Columns | Observations | None = None
 
     @cached_property
     def action_inputs(self) -> ndarray:

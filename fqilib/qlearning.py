@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
 from . import checks
 from .fqi import layout_for
+from .portable import jit
 from .qfunction import QFunction
 from .transitions import Transitions
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _learn(
     table: ndarray, cells: ndarray, actions: ndarray, rewards: ndarray, next_cells: ndarray,
     terminal: ndarray, gamma: float, alpha: float,

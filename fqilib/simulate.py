@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from . import checks
 from .problems import Problem
+from .tables.observations import Observations
 from .transitions import Transitions
 
 Rule = Callable[[ndarray], Any] | None
@@ -126,7 +127,14 @@ def collect(
     steps = _steps(problem, policy, first, max_steps, random_state)
     episodes, *arrays = (np.concatenate(parts) for parts in zip(*steps, strict=True))
     order = np.argsort(episodes, kind="stable")
-    return Transitions(*(array[order] for array in [*arrays, episodes]))
+    sample = Transitions(*(array[order] for array in [*arrays, episodes]))
+    # Observations that are already one number, or a flat array of numbers, need no reading.
+    if not isinstance(problem, Problem):
+        space = problem.observation_space
+        reader = Observations.of(space)
+        if len(space.shape or ()) > 1 or any(path for path, _, _ in reader.parts):
+            sample.columns = reader
+    return sample
 
 
 def discounted_returns(

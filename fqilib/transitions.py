@@ -12,11 +12,14 @@ from numpy import ndarray
 from . import checks
 from .tables import cells
 from .tables.columns import Columns
+from .tables.episodes import number
 from .tables.log import UNFINISHED, read_log
 
 
 def read_actions(actions: Any) -> ndarray:
     """Return actions as numbers (n,), vectors (n, k) or labels (n,), refusing gaps."""
+    if isinstance(actions, pd.Series) and cells.holds_labels(actions) and actions.notna().all():
+        actions = cells.labels(actions)
     array = np.array(actions, ndmin=1)
     if array.dtype.kind in "OU":
         missing = pd.isna(np.array(actions, dtype=object, ndmin=1))
@@ -51,7 +54,7 @@ class Transitions:
     Parameters
     ----------
     states, next_states
-        Shape (n, d), or (n,) for one state variable.
+        Shape (n, d), or (n,) for one state variable. DataFrames are read as by ``from_frame``.
     actions
         Numbers or labels of shape (n,), or vectors of shape (n, k).
     rewards
@@ -61,13 +64,16 @@ class Transitions:
         step of an episode that was merely cut short is not terminal.
     episodes
         Optional, shape (n,): the episode of each row. Rows of one episode come in time order.
+    propensities
+        Optional, shape (n,): the probability with which each row's action was chosen, in (0, 1].
 
     Attributes
     ----------
     action_set, action_index
         The distinct actions in sorted order, and the place of each row's action among them.
-    dropped
-        From ``from_frame``: how many rows did not become transitions, by reason.
+    dropped, completed
+        From ``from_frame``: how many rows did not become transitions, by reason; and how many have
+        a next state that was borrowed from a similar row.
 
     Examples
     --------
@@ -84,16 +90,18 @@ class Transitions:
         next_states: Any,
         terminal: Any = False,
         episodes: Any = None,
+        propensities: Any = None,
     ) -> None:
-        self.columns: Columns | None = None
+        self.columns: Any = None
         self.dropped: dict[str, int] = {}
-        if isinstance(states, pd.DataFrame):
-            names = list(states.columns)
-            self.columns = Columns(
-                names, [None] * len(names), "".join(t.kind for t in states.dtypes)
-            )
-            if isinstance(next_states, pd.DataFrame) and set(next_states) == set(names):
-                next_states = cells.select(next_states, names)
+        self.completed = 0
+        if isinstance(states, pd.DataFrame) and states.size:
+            own, next_states = list(states.columns), pd.DataFrame(next_states)
+            order = own if set(next_states) == set(own) else list(next_states.columns)
+            frames = cells.select(states, own), cells.select(next_states, order)
+            if len(order) == len(own):
+                self.columns = Columns.of(*frames)
+                states, next_states = map(self.columns.encode, frames)
         states = checks.finite("states", states)
         arrays = {
             "states": states,
@@ -105,9 +113,14 @@ class Transitions:
         if np.ndim(terminal) == 0:
             arrays["terminal"] = arrays["terminal"].repeat(len(states))
         if episodes is not None:
-            arrays["episodes"] = pd.factorize(pd.Series(episodes), sort=True)[0]
-            if (blank := arrays["episodes"] < 0).any():
-                raise ValueError(f"episodes holds NaN or None in row {blank.argmax()}.")
+            names = pd.Series(episodes, name="episodes")
+            arrays["episodes"] = number(
+                names.astype("category") if names.dtype.kind == "O" else names
+            )
+        if propensities is not None:
+            chances = arrays["propensities"] = checks.finite("propensities", propensities)
+            if (odd := (chances <= 0) | (chances > 1)).any():
+                raise ValueError(f"propensities must be in (0, 1], but row {odd.argmax()} is not.")
         for name, array in arrays.items():
             if len(array) != len(states):
                 raise ValueError(
@@ -115,7 +128,7 @@ class Transitions:
                 )
             if name in ("states", "next_states") and array.ndim == 1:
                 arrays[name] = array[:, None]
-            if name in ("rewards", "terminal") and array.ndim != 1:
+            if name in ("rewards", "terminal", "propensities") and array.ndim != 1:
                 raise ValueError(f"{name} must have shape (n,), but has shape {array.shape}.")
         shape, next_shape = arrays["states"].shape, arrays["next_states"].shape
         if len(shape) != 2 or shape[1] == 0 or shape != next_shape:
@@ -151,6 +164,7 @@ class Transitions:
         next_state: Any = None,
         episode: Any = None,
         time: Any = None,
+        propensity: Any = None,
     ) -> "Transitions":
         """Read a log with one decision per row: the state, the action taken and its reward.
 
@@ -159,18 +173,31 @@ class Transitions:
 
         Parameters
         ----------
+        frame
+            A pandas DataFrame.
         state, action, reward
-            Column names; ``state`` is usually a list. Text and ``category`` columns are labels.
+            Column names; ``state`` is usually a list. Text and ``category`` columns are labels,
+            and a blank in a state column means "not measured".
         terminal
             Required. A column of flags (0/1, true/false or yes/no), or ``True`` if every
-            episode's end is terminal, or ``False`` if none is. Without ``episode``, each row
-            is an episode of its own.
+            episode's end is terminal, or ``False`` if none is.
         next_state
-            Columns in the order of ``state``. They may be blank on terminal rows.
-        episode, time
-            Without ``next_state``, a row's next state is that of the next row in its episode,
-            by ``time`` if given and else in table order. Episodes may be interleaved, and may
-            close with a row that holds only a state. A flag on that row marks it as terminal.
+            Columns in the order of ``state``. They may be blank on terminal rows. Without them, a
+            row's next state is that of the next row in its episode.
+        episode
+            A column, or a list of columns, that names each row's episode. Episodes may be
+            interleaved, and may close with a row that holds only a state; a flag on that row marks
+            it as terminal. Without names, a column of flags marks off the episodes of a table in
+            time order, and ``terminal=True`` makes each row a decision of its own.
+        time
+            A column that orders each episode's rows. The default is the table's order.
+        propensity
+            A column with the probability, in (0, 1], with which each row's action was chosen.
+
+        Returns
+        -------
+        Transitions
+            The rows, by episode and then by time.
 
         Examples
         --------
@@ -181,19 +208,25 @@ class Transitions:
         Transitions(2 rows, 1 state variables, 2 actions, 0 terminal, 1 episodes)
         Rows left out: 1 (only a state, closing an episode)
         """
-        arrays, columns, dropped = read_log(
-            frame, state, action, reward, terminal, next_state, episode, time
+        arrays, columns, dropped, completed = read_log(
+            frame, state, action, reward, terminal, next_state, episode, time, propensity
         )
         log = cls(**arrays)
-        log.columns, log.dropped = columns, dropped
+        log.columns, log.dropped, log.completed = columns, dropped, completed
         if UNFINISHED in dropped:
             warnings.warn(
-                f"Rows left out: {dropped[UNFINISHED]:,} ({UNFINISHED}). If these are a large "
-                "share of the log, terminal rows become over-represented. To keep them, close each "
+                f"Rows left out: {dropped[UNFINISHED]:,} ({UNFINISHED}). To keep them, close each "
                 "episode with a row that holds its last state, or give next_state columns.",
                 stacklevel=2,
             )
         return log
+
+    @property
+    def remarks(self) -> list[str]:
+        """What ``from_frame`` did with the rows that it could not take as they were."""
+        remarks = [f"Rows left out: {n:,} ({why})" for why, n in self.dropped.items()]
+        borrowed = f"Next states borrowed from similar rows: {self.completed:,} (episode cut short)"
+        return remarks + [borrowed] * (self.completed > 0)
 
     def in_order(self) -> "Transitions":
         """Return the rows by episode and then by time, however a subset has shuffled them."""
@@ -203,7 +236,9 @@ class Transitions:
     def digest(self) -> str:
         """Return a hash of the states, actions and rewards, whatever their order."""
         table = pd.DataFrame(np.column_stack([self.states, self.action_index, self.rewards]))
-        return hashlib.sha256(np.sort(pd.util.hash_pandas_object(table, index=False))).hexdigest()
+        return hashlib.sha256(
+            np.sort(pd.util.hash_pandas_object(table, index=False)).tobytes()
+        ).hexdigest()
 
     def __len__(self) -> int:
         return len(self.states)
@@ -214,7 +249,7 @@ class Transitions:
             if np.ndim(rows) > 1:
                 raise IndexError("Take rows of a sample with a flat list of indices or a mask.")
         subset = copy(self)
-        subset.dropped = {}
+        subset.dropped, subset.completed = {}, 0
         subset._hold({name: array[rows] for name, array in self._arrays.items()})
         return subset
 
@@ -224,4 +259,4 @@ class Transitions:
         return (
             f"Transitions({len(self):,} rows, {width} state variables, {len(self.action_set):,} "
             f"actions, {self.terminal.sum():,} terminal{episodes})"
-        ) + "".join(f"\nRows left out: {n:,} ({why})" for why, n in self.dropped.items())
+        ) + "".join(f"\n{remark}" for remark in self.remarks)

@@ -14,8 +14,18 @@ import fqilib as fq
 from .conftest import ROOT
 
 # A module may import only from those before it.
-LAYERS = ["checks", "tables", "forest", "problems", "transitions", "qfunction", "simulate", "exact"]
-LAYERS += ["fqi", "qlearning", "error", "concise", "offline", "book"]
+LAYERS = ["checks", "portable", "tables", "forest", "problems", "transitions", "qfunction"]
+LAYERS += [
+    "simulate",
+    "exact",
+    "fqi",
+    "qlearning",
+    "error",
+    "determinism",
+    "concise",
+    "offline",
+    "book",
+]
 
 
 def readme_example():

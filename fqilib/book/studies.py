@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from numpy import ndarray
 
 from ..error import ErrorFunction
@@ -22,7 +23,8 @@ def over_seeds(study: Callable[[int], Iterable[dict[str, Any]]], n_seeds: int) -
     def rows(seed: int) -> list[dict[str, Any]]:
         return [{"seed": seed, **row} for row in study(seed)]
 
-    results = Parallel(n_jobs=-1)(delayed(rows)(seed) for seed in range(n_seeds))
+    n_jobs = get_active_backend()[1] or -1  # All cores, unless parallel_config says otherwise.
+    results = Parallel(n_jobs=n_jobs)(delayed(rows)(seed) for seed in range(n_seeds))
     return pd.DataFrame([row for result in results for row in result])
 
 

@@ -1,5 +1,6 @@
 """Tree ensembles: jitted, threaded, and the same on every machine."""
 
+from . import storage
 from .boost import Boosted, boost, chances
 from .estimator import ExtraTrees
 from .frozen import Frozen
@@ -16,4 +17,5 @@ __all__ = [
     "in_slices",
     "neighbour_order",
     "side_by_side",
+    "storage",
 ]

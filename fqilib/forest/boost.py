@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 from numpy import ndarray
 
+from ..portable import jit
 from .threads import side_by_side
 
 DEPTH = 5
@@ -20,8 +21,6 @@ N_TRIED = 16  # Inputs tried in one tree.
 WINDOW = 4096  # The most rows that choose a tree's splits. All rows set its values.
 RATE, RIDGE = 0.15, 10.0  # A leaf moves by RATE * sum of residuals / (RIDGE + sum of weights).
 ROUND, PATIENCE, MAX_ROUNDS = 5, 4, 120  # Trees between checks; checks with no progress; all.
-
-jit = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @jit
@@ -49,10 +48,10 @@ def _directions(X: ndarray, slopes: ndarray, columns: ndarray, n_outputs: int) -
             strengths[c] -= fits[c, j] * moments[c, j]
     kept = np.zeros((min(n_outputs, d - 1, 4), d))
     for row in range(len(kept)):
-        c = strengths.argmin()
-        strengths[c] = np.inf
+        best = strengths.argmin()
+        strengths[best] = np.inf
         for j in range(d):
-            kept[row, j] = fits[c, j]
+            kept[row, j] = fits[best, j]
     return kept
 
 
@@ -211,6 +210,10 @@ class Boosted:
     def __call__(self, X: ndarray) -> ndarray:
         return _predict(_extend(X, self.directions), self.features, self.cuts, self.values)
 
+    @property
+    def n_outputs(self) -> int:
+        return self.values.shape[2]
+
     def scaled(self, factor: float) -> "Boosted":
         """Return this model times a factor."""
         return replace(self, values=factor * self.values)
@@ -235,7 +238,9 @@ class _Run:
         slopes = self.rows[:, :, 0].copy()
         self.directions = _directions(some, slopes, self.columns, len(first)) / scales
         self.inputs = _extend(X, self.directions)
-        self.trees = [(np.zeros(DEPTH, np.int64), np.zeros(DEPTH), np.tile(first, (2**DEPTH, 1)))]
+        self.trees: list[tuple[ndarray, ...]] = [
+            (np.zeros(DEPTH, np.int64), np.zeros(DEPTH), np.tile(first, (2**DEPTH, 1)))
+        ]
 
     def grow(self) -> None:
         size, leaves = min(-(-self.n // 2), WINDOW), np.empty(len(self.y), np.uint8)

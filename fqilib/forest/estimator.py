@@ -28,7 +28,7 @@ class ExtraTrees(RegressorMixin, BaseEstimator):
         M, the number of trees.
     max_features
         K, the number of cuts tried at a node. ``None`` tries every input, and 1 gives totally
-        randomized trees.
+        randomized trees. A float is a share of the inputs.
     min_samples_split
         n_min: a node with fewer rows becomes a leaf.
     min_samples_leaf
@@ -48,7 +48,7 @@ class ExtraTrees(RegressorMixin, BaseEstimator):
         self,
         n_estimators: int = 50,
         *,
-        max_features: int | None = None,
+        max_features: float | None = None,
         min_samples_split: int = 2,
         min_samples_leaf: int = 1,
         random_state: checks.Seed = None,
@@ -98,7 +98,10 @@ class ExtraTrees(RegressorMixin, BaseEstimator):
         """``fit`` for arrays that are already checked."""
         n, d = X.shape
         checks.fits_in_memory(self.bytes_needed(n), f"{self.n_estimators:,} trees on {n:,} rows")
-        n_cuts = d if self.max_features is None else checks.whole("max_features", self.max_features)
+        n_cuts = 1.0 if self.max_features is None else self.max_features
+        if isinstance(n_cuts, float | np.floating) and 0 < n_cuts <= 1:
+            n_cuts = max(1, int(n_cuts * d))
+        n_cuts = checks.whole("max_features", n_cuts)
         min_leaf = int(self.min_samples_leaf)
         min_split = max(checks.whole("min_samples_split", self.min_samples_split, 2), 2 * min_leaf)
         rng = np.random.default_rng(self.random_state)

@@ -4,9 +4,6 @@ A *lanes* value holds ``WIDTH`` floats, and a *mask* is an integer with one bit 
 function here emits a few portable LLVM vector instructions. The order of every sum is fixed by
 ``WIDTH`` and not by the processor, so all machines get the same bits, which ``fastmath`` would
 not give. Changing ``WIDTH`` changes the last bit of sums, and so every stored output.
-
-Numba does not notice that a cached kernel depends on this file: after editing it, delete
-``fqilib/forest/__pycache__``.
 """
 
 from collections.abc import Callable
@@ -16,11 +13,13 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic, models, register_model
 
+from ..portable import compiler
+
 WIDTH = 32
 ALL = (1 << WIDTH) - 1
 
 # Kernels allocate nothing, so reference counting (_nrt) would only slow their inner loops.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+kernel = compiler(__file__, _nrt=False)
 inlined = njit(error_model="numpy", _nrt=False, forceinline=True)
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from numpy import ndarray
 from .. import checks
 from ..fqi import progress_bar
 from ..transitions import Transitions
+from .describe import importance
 from .evaluate import Evaluation, for_average
 from .learn import Learned, learn
 from .mask import Mask, follow, permitted
 from .policy import Policy
 from .report import PolicyResult, report
-from .survey import Survey, check
+from .requirements import check
+from .survey import Survey
 
 
 def _along(log: Transitions, act: Callable[[ndarray, ndarray], ndarray]) -> tuple[ndarray, ndarray]:
@@ -86,12 +89,13 @@ def learn_policy(
         learned = learn(s.folds, layout, s.behaviour.supports, allowed, s.leaf_size, s.noise, rng)
         bar.update()
         evaluation, actions = _assess(s, learned, learned.policy, rng)
-    return report(s, learned.policy, evaluation, actions, log.dropped, learned=True)
+    columns = importance(s.folds.log, layout, learned.policy.choose, rng)
+    return report(s, learned.policy, evaluation, actions, columns, log.remarks, learned=True)
 
 
 def evaluate_policy(
     log: Transitions,
-    rule: Callable[[Any], Any],
+    rule: Any,
     gamma: float,
     *,
     random_state: checks.Seed = 0,
@@ -123,13 +127,16 @@ def evaluate_policy(
     True
     """
     layout, rng = check(log, gamma), np.random.default_rng(random_state)
-    ordered = log.in_order()
-    here, there = _along(ordered, lambda states, rows: follow(rule, layout, states))
+    choose = partial(follow, rule, layout)
+    here, there = _along(log.in_order(), lambda states, rows: choose(states))
     with progress_bar(2, "valuing", progress) as bar:
         s = Survey.of(log, layout, gamma, rng)
         bar.update()
-        if isinstance(rule, Policy) and rule.origin and rule.origin["log"] == ordered.digest():
+        if learned := isinstance(rule, Policy) and rule.origin.get("log") == log.digest():
             folds, supports = replace(s.folds, gamma=rule.origin["gamma"]), s.behaviour.supports
             again = learn(folds, layout, supports, rule.allowed, s.leaf_size, s.noise, rng)
-            return report(s, rule, _assess(s, again, rule, rng)[0], here, log.dropped, learned=True)
-        return report(s, rule, s.evaluate(here, there, rng), here, log.dropped, learned=False)
+            evaluation = _assess(s, again, rule, rng)[0]
+        else:
+            evaluation = s.evaluate(here, there, rng)
+    columns = importance(s.folds.log, layout, choose, rng)
+    return report(s, rule, evaluation, here, columns, log.remarks, learned)

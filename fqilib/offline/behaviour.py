@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy import ndarray
 
 from ..forest import Boosted, boost, chances
@@ -83,19 +82,18 @@ def _floor(seen: ndarray) -> float:
 def _least(everywhere: ndarray, seen: ndarray) -> float:
     """Return the share that an action needs, given its shares in all states and where it was taken.
 
-    Fitted shares blur across the edge of the region where an action is used. Giving up the states
-    of its least expected uses keeps the policy clear of that edge, and costs less as the log grows.
+    The states of its least expected uses are given up, which costs less as the log grows. If it is
+    never taken in some region, many more are, because fitted shares blur across that region's edge.
     """
-    has_edge = (everywhere < _floor(seen)).mean() > 0.05
-    given_up = np.sort(seen)[: (10 if has_edge else 1) * math.isqrt(len(seen))]
-    return max(min(given_up[-1], 0.8 * seen.mean()), _floor(seen))
+    roots, most = (10, 0.8) if (everywhere < _floor(seen)).mean() > 0.05 else (1, 0.5)
+    given_up = np.sort(seen)[: roots * math.isqrt(len(seen))]
+    return max(min(given_up[-1], most * seen.mean()), _floor(seen))
 
 
 def _outside(folds: Folds, rng: np.random.Generator) -> ndarray:
     """Flag the next states that are unlike every state in which a decision was logged."""
     states, following = both = folds.log.states, folds.log.next_states
-    old, reached = (pd.util.hash_pandas_object(pd.DataFrame(x), index=False) for x in both)
-    new = ~reached.isin(old).to_numpy() & (folds.onward > 0)
+    new = ~np.isin(folds.keys[1], folds.keys[0]) & (folds.onward > 0)
     if not new.any():
         return new
     X, trains = np.vstack([states, following[new]]), np.hstack([folds.trains, folds.trains[:, new]])

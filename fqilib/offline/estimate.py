@@ -8,7 +8,7 @@ from numpy import ndarray
 
 @dataclass(frozen=True)
 class NoEstimate:
-    """Why the log cannot say: a key of ``report.CAUSES``, and the figure that its sentence quotes."""
+    """Why the log cannot say: a key of ``report.CAUSES``, and the figure that it quotes."""
 
     cause: str
     amount: float = 0.0

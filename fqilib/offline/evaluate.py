@@ -65,7 +65,7 @@ def _conclude(
         sizes = np.array([(squares * (side * residuals).clip(min=0)).sum() for side in (-1, 1)])
         jumps = sizes / (squares.sum() or 1) * np.square(visits).sum() / time
         # A step without evidence might be as bad, or as good, as any step in the log.
-        steps = folds.log.rewards - (1 - folds.onward) * folds.level
+        steps = folds.surprises
         slack = sum(lost.values()) * np.array([-steps.min(), steps.max()]).clip(min=0)
         terms = np.bincount(folds.episodes, folds.starts * values.here + visits * residuals)
         # Smoothed weights undo only part of the fit's bias, and less of it over many steps. So
@@ -117,9 +117,7 @@ def evaluate_logged(
     only = np.zeros(len(log), np.int64)
     course = Course(folds.blind, only, only, ones, 16)
     values = fit_values(replace(folds, weights=ones), course, rng)
-    # An episode is followed for as long as each row leads to the one after it.
-    linked = (np.roll(log.states, -1, axis=0) == log.next_states).all(axis=1)
-    linked &= ~np.roll(folds.first, -1)
+    linked = folds.linked  # An episode is followed for as long as each row leads to the next.
 
     def along_episodes(factors: ndarray) -> ndarray:
         steps = pd.Series(np.where(folds.first, starts, np.roll(linked * factors, 1)))
@@ -134,11 +132,14 @@ def evaluate_logged(
     return _conclude(folds, values, visits + later, later, lost), Estimate(gaps)
 
 
-def unless_hidden(evaluation: Evaluation, misfit: Estimate) -> Evaluation:
+def unless_hidden(folds: Folds, evaluation: Evaluation, misfit: Estimate) -> Evaluation:
     """Withdraw an estimate if the state fails to predict the future by enough to matter."""
     estimate, size = evaluation.estimate, abs(misfit.value)
-    if isinstance(estimate, Estimate) and size * size > max(
-        16 * misfit.variance, estimate.variance
+    if (
+        isinstance(estimate, NoEstimate)
+        or size <= folds.surprises.std() / 100 + abs(folds.level) / 1e9
     ):
+        return evaluation
+    if size * size > max(16 * misfit.variance, estimate.variance):
         return replace(evaluation, estimate=NoEstimate("hidden", size))
     return evaluation

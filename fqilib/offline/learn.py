@@ -81,6 +81,6 @@ def learn(
     rivals, their_error = forests(folds, layout, targets, leaf_size, rng)
     qs = rivals if beats(their_error, error, len(log)) or not folds.large_enough else qs
     support = replace(supports[0], model=average([s.model for s in supports]))
-    members = [Policy(q, s, allowed) for q, s in zip(qs, supports, strict=True)]
+    members = [Policy(q, s, allowed, {}) for q, s in zip(qs, supports, strict=True)]
     origin = {"log": log.digest(), "gamma": folds.gamma}
     return Learned(Policy(average(qs, max(lengths)), support, allowed, origin), members)

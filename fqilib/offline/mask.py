@@ -8,6 +8,7 @@ import pandas as pd
 from numpy import ndarray
 
 from ..qfunction import Layout
+from ..tables import cells
 from ..transitions import distinct, read_actions
 
 Mask = Callable[[Any], Any] | None
@@ -18,7 +19,15 @@ def _ask(function: Any, name: str, layout: Layout, states: ndarray) -> tuple[Any
     if not callable(function):
         raise TypeError(f"{name} must be a function of the states, such as lambda states: ...")
     shown = layout.columns.decode(states) if layout.columns else states.copy()
-    answer = function(shown)
+    try:
+        answer = function(shown)
+    except (KeyError, AttributeError) as error:
+        if not isinstance(shown, pd.DataFrame) or getattr(error, "obj", shown) is not shown:
+            raise
+        raise ValueError(
+            f"{name} looked for something that it was not given ({error}). It sees only the state "
+            f"columns, {list(shown.columns)}. Add any other column that it needs to state=."
+        ) from error
     return shown, answer.sort_index() if isinstance(answer, pd.Series) else answer
 
 
@@ -30,6 +39,15 @@ def _flags(answer: Any) -> ndarray:
     return np.asarray(answer, bool)
 
 
+def _places(actions: list[Any], layout: Layout) -> list[int]:
+    """Return the place of each action in ``layout.actions``, or -1."""
+    known = layout.actions.tolist()
+    if layout.actions.dtype.kind == "U":
+        return cells.match(pd.Series(actions, dtype=object), known).tolist()
+    actions = [list(action) if isinstance(action, tuple) else action for action in actions]
+    return [known.index(action) if action in known else -1 for action in actions]
+
+
 def follow(rule: Any, layout: Layout, states: ndarray) -> ndarray:
     """Return the place in ``layout.actions`` of the rule's action at each state, or -1."""
     actions = read_actions(_ask(rule, "rule", layout, states)[1])
@@ -39,8 +57,7 @@ def follow(rule: Any, layout: Layout, states: ndarray) -> ndarray:
             f"{len(states):,} states, but returned shape {actions.shape}."
         )
     used, index = distinct(actions)
-    known = layout.actions.tolist()
-    return np.array([known.index(u) if u in known else -1 for u in used.tolist()])[index]
+    return np.array(_places(used.tolist(), layout))[index]
 
 
 def permitted(allowed: Mask, layout: Layout, states: ndarray) -> ndarray:
@@ -50,11 +67,10 @@ def permitted(allowed: Mask, layout: Layout, states: ndarray) -> ndarray:
         return flags
     (shown, answer), known = _ask(allowed, "allowed", layout, states), layout.actions.tolist()
     if isinstance(answer, Mapping | pd.DataFrame):
-        for action in answer:
-            key = list(action) if isinstance(action, tuple) else action
-            if key not in known:
+        for action, j in zip(answer, _places(list(answer), layout), strict=True):
+            if j < 0:
                 raise ValueError(f"allowed names the action {action!r}, but the log has {known}.")
-            flags[:, known.index(key)] = _flags(answer[action])
+            flags[:, j] &= _flags(answer[action])
     elif np.shape(answer) == flags.shape:
         flags[:] = _flags(answer)
     else:

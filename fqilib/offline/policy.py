@@ -33,7 +33,7 @@ class Policy:
     """
 
     def __init__(
-        self, q: QFunction, support: Support, allowed: Mask, origin: dict[str, Any] | None = None
+        self, q: QFunction, support: Support, allowed: Mask, origin: dict[str, Any]
     ) -> None:
         self.q, self.support, self.allowed, self.actions = q, support, allowed, q.actions
         self.origin = origin  # The digest of the log that it was learned from, and the gamma.

@@ -1,4 +1,4 @@
-"""The policy file: a zip archive of one JSON header and the nodes of each forest.
+"""The policy file: a zip archive of one JSON header and the arrays of each model.
 
 The reference chapter describes the format. Any change to it needs a new ``VERSION``, and a
 reader for the older ones.
@@ -10,18 +10,26 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pandas.api.types import pandas_dtype
 
-from ..forest import ExtraTrees
-from ..forest.grow import NODE
+from .. import checks
+from ..forest import Boosted, ExtraTrees, storage
 from ..qfunction import Layout, QFunction
-from ..tables.columns import Columns
+from ..tables.columns import Column, Columns
+from ..tables.observations import Observations
 from .behaviour import Support
+from .regress import BoostedQ
 
-FORMAT, VERSION = "fqilib-policy", 1
+FORMAT, VERSION = "fqilib-policy", 2
+MAX_HEADER = 2**25
+# Version 1 kept only the kind of each column. It showed masks floats, and times in UTC.
+_DTYPES = {"b": "bool", "M": "datetime64", "m": "timedelta64"}
 
 
 def _plain(name: Any) -> Any:
@@ -29,7 +37,7 @@ def _plain(name: Any) -> Any:
     return name.item() if isinstance(name, np.generic) else str(name)
 
 
-def write(path: Any, q: QFunction, support: Support, masked: bool) -> None:
+def write(path: Any, q: QFunction, support: Support, masked: bool, origin: Any) -> None:
     """Write beside ``path`` first and rename at the end, so that ``path`` is never half written."""
     path, columns = Path(path).expanduser().resolve(), q.layout.columns
     header: dict[str, Any] = {
@@ -37,25 +45,28 @@ def write(path: Any, q: QFunction, support: Support, masked: bool) -> None:
         "version": VERSION,
         "actions": q.actions.tolist(),
         "width": q.layout.width,
-        "names": columns and columns.names,
-        "categories": columns and columns.categories,
-        "kinds": columns and columns.kinds,
+        "columns": asdict(columns)["parts"] if isinstance(columns, Columns) else None,
+        "observations": columns.parts if isinstance(columns, Observations) else None,
         "n_iterations": q.n_iterations,
-        "support": {"least": support.least.tolist(), "strict": support.strict},
+        "support": {
+            "least": support.least.tolist(),
+            "caution": support.caution,
+            "strict": support.strict,
+        },
         "masked": masked,
-        "tree_sizes": [],
+        "origin": origin,
+        "models": {"q": [], "shares": []},
     }
+    _columns(header)  # What could not be read back must fail now.
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save the policy: there is no folder {path.parent}.")
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         with open(draft := Path(folder, "policy"), "wb") as file:
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                for i, forest in enumerate(q.models + support.shares.models):
-                    trees = [
-                        t for nodes, roots in forest.groves_ for t in np.split(nodes, roots[1:])
-                    ]
-                    header["tree_sizes"].append([len(tree) for tree in trees])
-                    archive.writestr(f"forest-{i}", b"".join(tree.tobytes() for tree in trees))
+                for i, model in enumerate(q.models + support.model.models):
+                    shape, data = storage.pack(model)
+                    header["models"]["q" if i < len(q.models) else "shares"].append(shape)
+                    archive.writestr(f"forest-{i}", data)
                 archive.writestr("header.json", json.dumps(header, default=_plain))
             file.flush()
             os.fsync(file.fileno())
@@ -64,49 +75,86 @@ def write(path: Any, q: QFunction, support: Support, masked: bool) -> None:
         draft.replace(path)
 
 
-def _forest(data: bytes, tree_sizes: list[int], width: int) -> ExtraTrees:
-    """Rebuild a forest. The kernels trust their nodes, so every index is checked here."""
-    nodes, sizes = np.frombuffer(data, NODE).copy(), np.array(tree_sizes, np.int64)
-    if not len(sizes) or sizes.min() < 1 or sum(tree_sizes) != len(nodes):
-        raise ValueError("the tree sizes do not match the nodes")
-    roots, child, feature = np.cumsum(sizes) - sizes, nodes["child"], nodes["feature"]
-    inside = (np.arange(len(nodes)) - roots.repeat(sizes) < child) & (
-        child < sizes.repeat(sizes) - 1
-    )
-    sound = (inside | (child == 0)) & (feature >= 0) & (feature < width)
-    if not (sound & np.isfinite(nodes["value"])).all():
-        raise ValueError("a tree has an impossible node")
-    forest = ExtraTrees(len(sizes))
-    forest.n_features_in_, forest.groves_ = width, [(nodes, roots)]
-    return forest
-
-
-def _contents(archive: zipfile.ZipFile, header: Any) -> tuple[QFunction, Support, bool]:
-    columns, width = None, int(header["width"])
-    if header["names"] is not None:
-        # JSON has no tuples, which pandas uses for the names of nested columns.
-        names = [tuple(name) if isinstance(name, list) else name for name in header["names"]]
-        columns = Columns(names, header["categories"], header["kinds"])
-        if sum(columns.widths) != width:
-            raise ValueError("the columns do not match the trees")
-    layout = Layout(np.array(header["actions"]), False, width, columns)
-    n = len(layout.actions)
-    forests = [
-        _forest(archive.read(f"forest-{i}"), header["tree_sizes"][i], width) for i in range(2 * n)
+def _upgraded(header: dict[str, Any]) -> dict[str, Any]:
+    """Return a version 1 header as version 2 would have it."""
+    n, shapes = len(header["actions"]), [{"tree_sizes": sizes} for sizes in header["tree_sizes"]]
+    columns = header["names"] and [
+        {
+            "name": name,
+            "dtype": "object" if labels else _DTYPES.get(kind, "float64"),
+            "labels": labels,
+        }
+        for name, labels, kind in zip(
+            header["names"], header["categories"], header["kinds"], strict=True
+        )
     ]
-    q = QFunction(layout, forests[:n], header["n_iterations"])
-    least = np.array(header["support"]["least"], float).reshape(n)
-    support = Support(QFunction(layout, forests[n:], 0), least, bool(header["support"]["strict"]))
-    return q, support, header["masked"]
+    return header | {
+        "columns": columns,
+        "observations": None,
+        "support": header["support"] | {"caution": 0.0},
+        "origin": {},
+        "models": {"q": shapes[:n], "shares": shapes[n:]},
+    }
 
 
-def read(path: Any) -> tuple[QFunction, Support, bool]:
+def _columns(header: dict[str, Any]) -> Columns | Observations | None:
+    if header["observations"]:
+        return Observations([tuple(part) for part in header["observations"]])
+    if not header["columns"]:
+        return None
+    parts = []
+    for part in header["columns"]:
+        # JSON has no tuples, which pandas uses for the names of nested columns.
+        name = tuple(part["name"]) if isinstance(part["name"], list) else part["name"]
+        pandas_dtype(part["dtype"])
+        parts.append(Column(**part | {"name": name}))
+    return Columns(parts)
+
+
+def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
+    """Inflate a member, but only if its size is plausible."""
+    if (size := archive.getinfo(name).file_size) > most:
+        raise ValueError(f"{name} has {size:,} bytes, and should have at most {most:,}")
+    checks.fits_in_memory(2 * size, f"Loading {name}")
+    with archive.open(name) as member:
+        return member.read(size)
+
+
+def _contents(archive: zipfile.ZipFile, header: Any) -> tuple[QFunction, Support, bool, Any]:
+    header = _upgraded(header) if header["version"] == 1 else header
+    columns, width, numbers = _columns(header), int(header["width"]), count()
+    if columns and sum(columns.widths) != width:
+        raise ValueError("the columns do not match the trees")
+    layout = Layout(np.array(header["actions"]), False, width, columns)
+    n, settings = len(layout.actions), header["support"]
+
+    def function(shapes: list[dict[str, Any]], n_iterations: int) -> QFunction:
+        models = [
+            storage.unpack(
+                s, _member(archive, f"forest-{next(numbers)}", storage.size(s, width)), width
+            )
+            for s in shapes
+        ]
+        if len(models) == n and all(isinstance(model, ExtraTrees) for model in models):
+            return QFunction(layout, models, n_iterations)
+        if models and all(isinstance(m, Boosted) and m.n_outputs in (1, n) for m in models):
+            return BoostedQ(layout, models, n_iterations)
+        raise ValueError("the models do not match the actions")
+
+    *least, caution = checks.finite("support", [*settings["least"], settings["caution"]])
+    q = function(header["models"]["q"], header["n_iterations"])
+    shares = function(header["models"]["shares"], 0)
+    support = Support(shares, np.reshape(least, n), float(caution), bool(settings["strict"]))
+    return q, support, header["masked"], dict(header["origin"])
+
+
+def read(path: Any) -> tuple[QFunction, Support, bool, Any]:
     """Return what ``write`` was given. The archive's checksums expose damage."""
     damage = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError)
     with open(Path(path).expanduser(), "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                header = json.loads(archive.read("header.json"))
+                header = json.loads(_member(archive, "header.json", MAX_HEADER))
                 if header["format"] != FORMAT:
                     raise ValueError(f"its format is {header['format']!r}")
                 if header["version"] <= VERSION:

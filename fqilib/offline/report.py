@@ -7,17 +7,21 @@ from html import escape
 from math import floor, isnan, log10, nan
 from typing import Any
 
+import pandas as pd
 from numpy import ndarray
 
+from .describe import action_shares
 from .estimate import Estimate
 from .evaluate import MIN_EFFECTIVE, Evaluation
 from .policy import Policy
 from .split import MIN_EPISODES, MIN_ROWS, N_FOLDS
 from .survey import Survey
 
+N_SHOWN = 8  # The most actions that a result prints.
 CAUSES = {
-    "small": f"the log is too small. An estimate needs {MIN_EPISODES} episodes and {MIN_ROWS} rows, "
-    "and it has {:,.0f} episodes. If they are few but long, give next states and no episodes.",
+    "small": f"the log is too small. An estimate needs {MIN_EPISODES} episodes and {MIN_ROWS} "
+    "rows, and it has {:,.0f} episodes. If they are few but long, give next states, and name each "
+    "row as an episode of its own.",
     "endless": "as far as the log shows, its episodes may never end. Use a smaller gamma.",
     "untried": "for {:.0%} of its time it would take an action that the log does not take in such "
     "states. Follow the logged practice there, or log a trial of that action.",
@@ -52,6 +56,12 @@ class PolicyResult:
         ``Policy``, ``"choice"``, of the rows in which it had more than one action to choose from.
     leaf_size, n_iterations
         The n_min that suits the log, and the N of the policy's Q-function (0 for another rule).
+    actions
+        A DataFrame with a row for each logged action: the share of the log's states in which it was
+        ``logged``, and in which it is ``recommended``.
+    importance
+        A Series with the state columns, those that matter most first: the share of the policy's
+        choices that change when that column is shuffled. NaN if a mask or rule refuses such states.
     notes
         Sentences on how the estimate was made, and what to beware of.
 
@@ -73,6 +83,8 @@ class PolicyResult:
     gain_interval: tuple[float, float] = (nan, nan)
     coverage: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    actions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    importance: pd.Series = field(default_factory=pd.Series)
 
     def _rows(self) -> list[tuple[str, str, str]]:
         rows = [
@@ -90,27 +102,37 @@ class PolicyResult:
             for name, value, (low, high) in rows
         ]
 
+    def _tables(self) -> list[list[tuple[str, str, str]]]:
+        top = self.actions.loc[self.actions.max(axis=1).nlargest(N_SHOWN).index]
+        shares = [(str(name), f"{a:.0%}", f"{b:.0%}") for name, a, b in top.itertuples()]
+        return [
+            rows for rows in (self._rows(), [("Action", "Logged", "Recommended"), *shares]) if rows
+        ]
+
     def __repr__(self) -> str:
-        table = [f"{name:<17}{value:>16}   {span}" for name, value, span in self._rows()]
-        return "\n".join(table + [textwrap.fill(note, 80) for note in self.notes])
+        tables = ["\n".join(f"{a:<17}{b:>16}   {c}" for a, b, c in rows) for rows in self._tables()]
+        return "\n\n".join([*tables, "\n".join(textwrap.fill(note, 80) for note in self.notes)])
 
     def _repr_html_(self) -> str:
-        rows = [
-            "".join(f"<{tag}>{cell}</{tag}>" for cell in row)
-            for row, tag in zip(self._rows(), ["th", "td", "td", "td"], strict=False)
-        ]
-        table = "".join(f"<tr>{row}</tr>" for row in rows)
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        return f'<table class="dataframe">{table}</table>{notes}'
+        html = ""
+        for rows in self._tables():
+            html += '<table class="dataframe tex2jax_ignore mathjax_ignore">'
+            for i, row in enumerate(rows):
+                tag = "td" if i else "th"
+                html += f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in row)}</tr>"
+            html += "</table>"
+        plain = '<p class="tex2jax_ignore mathjax_ignore">{}</p>'
+        return html + "".join(plain.format(escape(note)) for note in self.notes)
 
 
 def report(
-    survey: Survey, policy: Any, evaluation: Evaluation, actions: ndarray, dropped: dict[str, int],
+    survey: Survey, policy: Any, evaluation: Evaluation, actions: ndarray, importance: pd.Series, remarks: list[str],
     learned: bool,
 ) -> PolicyResult:  # fmt: skip
     """Put the estimates into words. ``actions`` are the policy's at the log's states."""
     log, own, logged = survey.folds.log, evaluation.estimate, survey.logged.estimate
-    result = PolicyResult(policy, survey.leaf_size, 0)
+    result = PolicyResult(policy, survey.leaf_size, 0, importance=importance)
+    result.actions = action_shares(log, actions)
     agreement, notes = float((actions == log.action_index).mean()), result.notes
     result.coverage = {"agreement": agreement, "supported": float(1 - evaluation.unseen)}
     if isinstance(policy, Policy):
@@ -147,5 +169,8 @@ def report(
             notes.append("This policy appears to be worse than the logged behaviour.")
         elif low <= 0:
             notes.append("The log does not show that this policy beats the logged behaviour.")
-    notes += [f"Rows left out: {n:,} ({why})." for why, n in dropped.items()]
+    if len(strongest := importance[importance >= 0.005].head(3)):
+        listed = ", ".join(f"{name!r} ({share:.0%})" for name, share in strongest.items())
+        notes.append(f"Columns whose shuffling changes the most choices: {listed}.")
+    notes += [f"{remark}." for remark in remarks]
     return result

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy import ndarray
 
 from ..qfunction import Layout
@@ -54,6 +55,18 @@ class Folds:
         return np.diff(self.episodes, prepend=-1) > 0
 
     @cached_property
+    def keys(self) -> list[ndarray]:
+        """A hash of each state, and of each next state."""
+        frames = (pd.DataFrame(x + 0.0) for x in (self.log.states, self.log.next_states))
+        return [pd.util.hash_pandas_object(frame, index=False).to_numpy() for frame in frames]
+
+    @cached_property
+    def linked(self) -> ndarray:
+        """Flag the rows that lead to the row after them."""
+        leads = (np.roll(self.keys[0], -1) == self.keys[1]) & ~self.log.terminal
+        return leads & ~np.roll(self.first, -1)
+
+    @cached_property
     def starts(self) -> ndarray:
         """The chance of starting at each row."""
         return self.first / self.first.sum()
@@ -62,6 +75,11 @@ class Folds:
     def level(self) -> float:
         """The one value for all states whose Bellman residuals sum to zero."""
         return self.log.rewards.sum() / (1 - self.onward).sum()
+
+    @cached_property
+    def surprises(self) -> ndarray:
+        """Those residuals: the rewards, less what every policy would earn alike."""
+        return self.log.rewards - (1 - self.onward) * self.level
 
     @cached_property
     def onward(self) -> ndarray:

@@ -1,8 +1,9 @@
 """Control problems with known dynamics."""
 
 from .car import CarOnTheHill
+from .hiv import HIV
 from .left_or_right import LeftOrRight
 from .maze import Maze
 from .problem import Problem
 
-__all__ = ["CarOnTheHill", "LeftOrRight", "Maze", "Problem"]
+__all__ = ["HIV", "CarOnTheHill", "LeftOrRight", "Maze", "Problem"]

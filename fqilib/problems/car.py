@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
 from .. import checks
+from ..portable import compiler, jit
 from .problem import Problem, Step, one_action_each
 
 GRAVITY = 9.81
@@ -14,7 +14,7 @@ PERIOD = 0.1
 MAX_FORCE = 4.0
 
 
-@njit(error_model="numpy", forceinline=True)
+@compiler(forceinline=True)
 def _acceleration(p: float, s: float, u: float) -> float:
     """Equation 27, with mass 1. Powers are built from sqrt, which every processor rounds alike."""
     shrink = 1 / (1 + 5 * p * p)
@@ -24,7 +24,7 @@ def _acceleration(p: float, s: float, u: float) -> float:
     return (u - GRAVITY * slope - s * s * slope * curvature) / (1 + slope * slope)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@jit
 def _integrate(positions: ndarray, speeds: ndarray, forces: ndarray, n: int, rk4: bool) -> None:
     """Advance by one period in n steps, in place. Cars are the inner loop, which vectorises."""
     h = PERIOD / n

@@ -4,12 +4,22 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
-from scipy.special import ndtr
 
 from .. import checks
 from .problem import Problem, Step, one_action_each
 
 LENGTH, LEFT_PRIZE, RIGHT_PRIZE = 10.0, 50.0, 100.0
+
+
+def _normal_below(z: ndarray) -> ndarray:
+    """The standard normal distribution function, by series, since exp is not portable."""
+    x, places = np.unique(z.clip(-8, 8), return_inverse=True)
+    odd, even, integral, exponential = x, np.ones(len(x)), 0 * x, 0 * x
+    for k in range(1, 150):
+        integral, exponential = integral + odd, exponential + even
+        odd, even = odd * x * x / (2 * k + 1), even * x * x / (2 * k)
+    below = 0.5 + integral / exponential / np.sqrt(2 * np.pi)
+    return np.maximum.accumulate(below.clip(0, 1))[places].reshape(z.shape)
 
 
 class LeftOrRight(Problem):
@@ -43,6 +53,6 @@ class LeftOrRight(Problem):
         """Describe the problem for ``ExactSolution``, rounding states to multiples of 0.02."""
         x = np.arange(501) / 50
         edges = np.concatenate([[0], (x[1:] + x[:-1]) / 2, [LENGTH]])
-        below = ndtr(edges - (x[:, None] + self.actions)[..., None])
+        below = _normal_below(edges - (x[:, None] + self.actions)[..., None])
         rewards = LEFT_PRIZE * below[..., 0] + RIGHT_PRIZE * (1 - below[..., -1])
         return x[:, None], rewards, np.diff(below), None

@@ -3,17 +3,17 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
 from .. import checks
+from ..portable import jit
 from .problem import Problem, Step, one_action_each
 
 CELLS = 50  # The test grid has spacing 1 / CELLS.
 SHAPES = ("disc", "square", "diamond")
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _step(
     states: ndarray, moves: ndarray, patches: ndarray, shape: int, continuous: bool
 ) -> tuple[ndarray, ndarray]:

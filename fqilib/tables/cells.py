@@ -1,6 +1,7 @@
 """Turn one column of a user's table into numbers, labels or flags, or say why it cannot be."""
 
 import unicodedata
+import warnings
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,19 @@ def _plain(text: Any) -> str:
     return "".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
+def _folded(label: Any) -> str:
+    """Reduce a label to what stays the same however it is typed."""
+    return " ".join(unicodedata.normalize("NFD", str(label).casefold()).split())
+
+
 def select(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
     """Return the named columns, with cells that hold only spaces made blank."""
+    if not isinstance(frame, pd.DataFrame):
+        raise TypeError(
+            f"Expected a pandas DataFrame, but got a {type(frame).__module__.split('.')[0]} "
+            f"{type(frame).__name__}. Read a file with pandas.read_csv, or convert another "
+            "library's table, as with .to_pandas()."
+        )
     found, columns = list(frame.columns), {}
     for name in names:
         places = [j for j, other in enumerate(found) if other == name] or [
@@ -43,6 +55,13 @@ def select(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
         if len(places) > 1:
             raise ValueError(f"There are several columns named {name!r}. Rename all but one.")
         column = frame.iloc[:, places[0]]
+        if column.dtype == object:
+            refuse(
+                column,
+                [isinstance(cell, ndarray | list | tuple | dict | set) for cell in column],
+                "the cell holds several values. Give each its own column, as with "
+                f"pandas.DataFrame(frame[{name!r}].tolist()).",
+            )
         if column.dtype.kind == "O":
             column = column.mask(column.astype(str).str.strip() == "")
         columns[name] = column
@@ -72,26 +91,37 @@ def numbers(column: pd.Series) -> pd.Series:
     return values
 
 
+def plain_values(values: Any) -> Any:
+    """Turn a column or an index into numbers or text, which a file can hold."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(values.dtype.categories.dtype)
+    return values.astype(str) if values.dtype.kind in "OMm" else values
+
+
 def labels(column: pd.Series) -> pd.Series:
-    """Read labels without their outer spaces, refusing two spellings of one label."""
-    refuse(
-        column,
-        column.isna(),
-        "the cell is blank. Fill it in. If the file has a label such as None or NA here, read it "
-        "with keep_default_na=False.",
-    )
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(column.dtype.categories.dtype)
-    if column.dtype.kind not in "OMm":
-        return column
-    text = column.astype(str)
-    spellings: dict[str, str] = {}
-    for label in text.unique():
-        other = spellings.setdefault(_plain(label), label)
-        if other != label:
-            problem = f"{{}} and {other!r} differ only in case or spaces. Spell them one way."
-            refuse(column, text == label, problem)
-    return text.str.strip()
+    """Read labels, giving each its commonest spelling. A ``category`` column keeps them apart."""
+    values = plain_values(column)
+    if values.dtype.kind != "O":
+        return values
+    counts = values.value_counts()
+    bare = counts.index.str.strip()
+    if column.dtype == "category":
+        return values.str.strip() if bare.is_unique else values
+    usual: dict[str, str] = {}
+    for label in counts.groupby(bare).sum().sort_values(ascending=False, kind="stable").index:
+        usual.setdefault(_folded(label), label)
+    return values.map({label: usual[_folded(label)] for label in counts.index})
+
+
+def match(column: pd.Series, known: list[Any]) -> ndarray:
+    """Return the place of each label in ``known``, or -1. Spelling counts only where it must."""
+    codes, given = pd.factorize(plain_values(column))
+    exact = {label: j for j, label in enumerate(known)}
+    loose: dict[str, int] = {}
+    for j, label in enumerate(known):
+        loose[_folded(label)] = -1 if _folded(label) in loose else j
+    places = [exact.get(label, loose.get(_folded(label), -1)) for label in given.tolist()]
+    return np.array(places, np.int64)[codes]
 
 
 def holds_labels(column: pd.Series) -> bool:
@@ -112,20 +142,34 @@ def flags(column: pd.Series) -> ndarray:
     return values.map(_FLAGS).to_numpy(bool)
 
 
+def _dates(text: pd.Series) -> pd.Series:
+    """Read dates that have one reading, whether the day or the month comes first."""
+    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    unclear = dates.isna()
+    if unclear.any() and text.astype(str).str.contains(r"\d{4}").all():
+        with warnings.catch_warnings(action="ignore"):  # pandas warns of what is checked below.
+            for form in (None, "mixed"):
+                tries = (
+                    pd.to_datetime(text, "coerce", d, utc=True, format=form) for d in (False, True)
+                )
+                if whole := [reading for reading in tries if reading.notna().all()]:
+                    dates, unclear = whole[0], whole[0] != whole[-1]
+                    break
+    refuse(
+        text,
+        unclear,
+        "{} is neither a number nor a date with one reading, so its order is unclear. Convert the "
+        "column with pandas.to_datetime and an explicit format.",
+    )
+    return dates
+
+
 def times(column: pd.Series) -> ndarray:
-    """Read numbers, dates or ISO 8601 text as something that sorts by time."""
+    """Read numbers, dates or dates as text into something that sorts by time."""
+    refuse(column, column.isna(), "the time is blank. Fill it in.")
     if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
-        return numbers(column.cat.codes.mask(column.isna()).rename(column.name)).to_numpy()
-    if (
-        column.dtype.kind == "O"
-        and pd.to_numeric(column.astype(object), errors="coerce").isna().all()
-    ):
-        dates = pd.to_datetime(column.astype(object), format="ISO8601", errors="coerce", utc=True)
-        refuse(
-            column,
-            dates.isna() & column.notna(),
-            "{} is neither a number nor a year-month-day date, so its order is unclear. Convert "
-            "the column with pandas.to_datetime and an explicit format.",
-        )
-        column = dates
+        return column.cat.codes.to_numpy()
+    text = column.astype(object) if column.dtype.kind == "O" else None
+    if text is not None and pd.to_numeric(text, errors="coerce").isna().all():
+        column = _dates(text)
     return numbers(column).to_numpy()

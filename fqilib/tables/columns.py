@@ -1,6 +1,7 @@
-"""Named state columns, and how their categories become numbers."""
+"""Named state columns, and how their cells become numbers and back."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,93 +13,162 @@ from . import cells
 
 MAX_CATEGORIES = 1000
 MAX_ONE_HOT = 32
-_RESTORE: dict[str, Any] = {
-    "b": lambda x: x != 0,
-    "M": lambda x: pd.to_datetime(x, unit="s"),
-    "m": lambda x: pd.to_timedelta(x, unit="s"),
-}
+NO_BLANKS = "the cell is blank, but this state column has no blanks in the log. Fill it in."
 
 
-def _codes(n: int) -> ndarray:
-    """One row of 0s and 1s per category: one-hot, or binary where that would make trees slow."""
-    if n <= MAX_ONE_HOT:
-        return np.eye(n)
-    return (np.arange(n)[:, None] >> np.arange((n - 1).bit_length()) & 1).astype(float)
+@dataclass(frozen=True)
+class Column:
+    """One state variable.
+
+    Attributes
+    ----------
+    dtype
+        The name of the pandas type that it came in.
+    labels
+        Its labels, of which the last is ``None`` if it has blanks; or ``None`` for a quantity.
+    filler
+        For a quantity with blanks, what stands in for one. A second input then flags it.
+    order
+        For a ``category`` column, its categories as given, and whether they are ordered.
+    """
+
+    name: Any
+    dtype: str = field(compare=False)
+    labels: list[Any] | None = None
+    filler: float | None = None
+    order: tuple[list[Any], bool] | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, column: pd.Series, *others: pd.Series) -> "Column":
+        """Describe a column. Others hold the same variable, and may add labels."""
+        blank, dtype = column.isna(), column.infer_objects().dtype
+        if not cells.holds_labels(column):
+            known = np.sort(cells.numbers(column[~blank]).to_numpy(float))
+            filler = float(known[len(known) // 2]) if len(known) else 0.0
+            return cls(column.name, str(dtype), filler=filler if blank.any() else None)
+        order = None
+        if isinstance(dtype, pd.CategoricalDtype):
+            order = cells.plain_values(dtype.categories).tolist(), bool(dtype.ordered)
+        joined = pd.concat(
+            [part.dropna() for part in (column, *others) if part.count()] or [column[:0]]
+        )
+        labels = sorted(
+            cells.labels(joined.astype("category") if order else joined).unique().tolist()
+        )
+        if len(labels) > MAX_CATEGORIES:
+            raise ValueError(
+                f"Column {column.name!r} has {len(labels):,} different labels, and the limit is "
+                f"{MAX_CATEGORIES:,}. Is it an identifier, or dates read as text?"
+            )
+        return cls(column.name, str(dtype), labels + [None] * int(blank.any()), order=order)
+
+    @cached_property
+    def codes(self) -> ndarray:
+        """One row of 0s and 1s per label: one-hot, or binary where that would make trees slow."""
+        if (n := len(self.labels or [])) <= MAX_ONE_HOT:
+            return np.eye(n)
+        return (np.arange(n)[:, None] >> np.arange((n - 1).bit_length()) & 1).astype(float)
+
+    @property
+    def width(self) -> int:
+        """How many numbers stand for the column."""
+        return self.codes.shape[1] if self.labels else 1 + (self.filler is not None)
+
+    def encode(self, column: pd.Series) -> ndarray:
+        blank = column.isna().to_numpy()
+        if self.filler is None and None not in (self.labels or []):
+            cells.refuse(column, blank, NO_BLANKS)
+        known = column[~blank] if blank.any() else column
+        if self.labels:
+            index = np.full(len(column), len(self.labels) - 1)
+            index[~blank] = cells.match(known, [x for x in self.labels if x is not None])
+            cells.refuse(
+                column, index < 0, f"{{}} is an unknown category. The log had {self.labels}."
+            )
+            return self.codes[index]
+        if known.dtype.kind == "M" and "64[" in self.dtype:
+            unlike = (known.dt.tz is None) == ("," in self.dtype)
+            cells.refuse(
+                known,
+                [unlike] * len(known),
+                f"{{}} and the log's {self.dtype} must both have a time zone, or neither.",
+            )
+        values = np.full(len(column), self.filler, float)
+        values[~blank] = cells.numbers(known)
+        return np.column_stack([values, blank][: self.width])
+
+    def decode(self, part: ndarray) -> pd.Series:
+        if self.labels:
+            binary = (part.astype(int) << np.arange(part.shape[1])).sum(axis=1)
+            index = part.argmax(axis=1) if len(self.labels) <= MAX_ONE_HOT else binary
+            labels = pd.Series(self.labels, dtype=object).take(index).reset_index(drop=True)
+            if self.order is None:
+                return labels.astype(self.dtype)
+            places = [
+                -1 if x is None else cells.match(pd.Series([x]), self.order[0])[0]
+                for x in self.labels
+            ]
+            return pd.Series(pd.Categorical.from_codes(np.array(places)[index], *self.order))
+        values, dtype = pd.Series(part[:, 0]), pd.api.types.pandas_dtype(self.dtype)
+        if self.filler is not None:
+            values = values.mask(part[:, 1] > 0)
+        if dtype.kind in "Mm":
+            values = pd.to_timedelta((1e6 * values).round(), unit="us")
+            if dtype.kind == "M":
+                values += pd.Timestamp(0, tz=getattr(dtype, "tz", None)).as_unit("us")
+            return values
+        if dtype.kind == "O":  # Numbers that were typed as text stay numbers.
+            return values
+        # A query may hold a fraction where the log had whole numbers.
+        return values if dtype.kind in "iu" and (values % 1 > 0).any() else values.astype(dtype)
 
 
 @dataclass(frozen=True)
 class Columns:
-    """The state columns: their names, their categories or ``None``, and their NumPy kind codes."""
+    """The state columns of a table."""
 
-    names: list[Any]
-    categories: list[list[Any] | None]
-    kinds: str = field(compare=False)
+    parts: list[Column]
 
     @classmethod
     def of(cls, *frames: pd.DataFrame) -> "Columns":
-        """Describe the first frame. Others hold the same variables and may add categories."""
-        categories: list[list[Any] | None] = []
-        for j, name in enumerate(frames[0].columns):
-            found = None
-            if cells.holds_labels(frames[0].iloc[:, j]):
-                parts = [frame.iloc[:, j] for frame in frames if len(frame)]
-                for part in parts:
-                    cells.labels(part)  # Alone first, so that an error names the right column.
-                found = sorted(
-                    cells.labels(pd.concat(parts).rename(parts[-1].name)).unique().tolist()
-                )
-                if len(found) > MAX_CATEGORIES:
-                    raise ValueError(
-                        f"Column {name!r} has {len(found):,} different labels, and the limit is "
-                        f"{MAX_CATEGORIES:,}. Is it an identifier, or dates read as text?"
-                    )
-            categories.append(found)
-        kinds = "".join(dtype.kind for dtype in frames[0].infer_objects().dtypes)
-        return cls(list(frames[0].columns), categories, kinds)
+        """Describe the first frame. Others hold the same variables, in the same order."""
+        places = range(frames[0].shape[1])
+        return cls([Column.of(*(frame.iloc[:, j] for frame in frames)) for j in places])
+
+    @property
+    def names(self) -> list[Any]:
+        return [part.name for part in self.parts]
 
     @property
     def widths(self) -> list[int]:
-        """How many numbers stand for each column."""
-        return [1 if found is None else _codes(len(found)).shape[1] for found in self.categories]
+        return [part.width for part in self.parts]
 
     def encode(self, frame: pd.DataFrame) -> ndarray:
         """Turn the columns of ``frame``, taken by position, into floats."""
-        parts = []
-        for (_, column), found in zip(frame.items(), self.categories, strict=True):
-            if found is None:
-                parts.append(cells.numbers(column).to_numpy(float))
-                continue
-            index = pd.Index(found).get_indexer(cells.labels(column))
-            cells.refuse(column, index < 0, f"{{}} is an unknown category. The log had {found}.")
-            parts.append(_codes(len(found))[index])
-        return np.column_stack(parts)
+        pairs = zip(self.parts, frame.items(), strict=True)
+        return np.hstack([part.encode(column) for part, (_, column) in pairs])
 
     def decode(self, states: ndarray) -> pd.DataFrame:
-        """Undo ``encode``."""
-        frame, parts = {}, np.split(states, np.cumsum(self.widths)[:-1], axis=1)
-        for name, found, kind, part in zip(
-            self.names, self.categories, self.kinds, parts, strict=True
-        ):
-            if found is None:
-                frame[name] = _RESTORE.get(kind, np.asarray)(part[:, 0])
-            elif len(found) <= MAX_ONE_HOT:
-                frame[name] = np.array(found)[part.argmax(axis=1)]
-            else:
-                frame[name] = np.array(found)[(part.astype(int) << np.arange(part.shape[1])).sum(1)]
-        return pd.DataFrame(frame)
+        """Undo ``encode``, down to each column's type and time zone."""
+        pairs = zip(self.parts, np.split(states, np.cumsum(self.widths)[:-1], axis=1), strict=True)
+        return pd.DataFrame({part.name: part.decode(numbers) for part, numbers in pairs})
 
-
-def read_states(states: Any, width: int, columns: Columns | None) -> ndarray:
-    """Return queries as (n, width) floats. Tables are matched by name, and arrays by position."""
-    if columns is not None:
-        if isinstance(states, pd.Series) and set(columns.names) <= set(states.index):
+    def read(self, states: Any) -> Any:
+        """Encode a query that has names. An array is passed on, to be taken by position."""
+        if isinstance(states, pd.Series) and set(self.names) <= set(states.index):
             states = states.to_dict()
-        elif isinstance(states, pd.Series) and [states.name] == columns.names:
+        elif isinstance(states, pd.Series) and [states.name] == self.names:
             states = states.to_frame()
         if isinstance(states, dict):
             states = pd.DataFrame(states if any(map(np.ndim, states.values())) else [states])
-        if isinstance(states, pd.DataFrame):
-            return columns.encode(cells.select(states, columns.names))
-        if any(columns.categories) and np.shape(states)[1:] != (width,):
-            raise ValueError(f"Give the states as a DataFrame with the columns {columns.names}.")
-    return checks.state_rows(states, width)
+        if hasattr(states, "columns"):
+            return self.encode(cells.select(states, self.names))
+        coded = any(part.labels or part.width > 1 for part in self.parts)
+        if coded and np.shape(states)[1:] != (sum(self.widths),):
+            raise ValueError(f"Give the states as a DataFrame with the columns {self.names}.")
+        return states
+
+
+def read_states(states: Any, width: int, columns: Any) -> ndarray:
+    """Return queries as (n, width) floats. ``columns`` is ``Columns``, ``Observations`` or None."""
+    return checks.state_rows(states if columns is None else columns.read(states), width)

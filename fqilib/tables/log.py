@@ -8,6 +8,8 @@ from numpy import ndarray
 
 from . import cells
 from .columns import Columns
+from .dropout import borrow_next_states
+from .episodes import arrange, from_links
 
 EMPTY = "wholly empty"
 CLOSING = "only a state, closing an episode"
@@ -18,32 +20,6 @@ def _listed(names: Any) -> list[Any]:
     if names is None:
         return []
     return list(names) if pd.api.types.is_list_like(names) else [names]
-
-
-def _in_order(
-    frame: pd.DataFrame, episode: Any, time: Any, decision: list[Any]
-) -> tuple[pd.DataFrame, ndarray]:
-    """Sort rows by episode and then time; return them with episode numbers 0, 1, 2, ..."""
-    if episode is None:
-        return frame, np.arange(len(frame))
-    names = frame[episode]
-    cells.refuse(names, names.isna(), "the episode is blank. Name it in every row.")
-    # Identifiers that really do differ only in case can be passed as a category column.
-    episodes = pd.factorize(names if names.dtype == "category" else cells.labels(names), sort=True)[
-        0
-    ]
-    ranks = np.full(len(frame), len(frame))
-    if time is not None:
-        # A closing row may have no time. It then comes last.
-        timed = frame[[time, *decision]].notna().any(axis=1).to_numpy()
-        ranks[timed] = pd.factorize(cells.times(frame[time][timed]), sort=True)[0]
-        cells.refuse(
-            frame[time],
-            pd.DataFrame({"episode": episodes, "rank": ranks}).duplicated(),
-            "the time {} occurs twice in one episode. Is the row or the episode's name repeated?",
-        )
-    order = np.lexsort((ranks, episodes))
-    return frame.iloc[order], episodes[order]
 
 
 def _ends(frame: pd.DataFrame, terminal: Any, last: ndarray, closing: ndarray) -> ndarray:
@@ -73,20 +49,37 @@ def _actions(column: pd.Series, had_blanks: bool) -> ndarray:
     return array
 
 
+def _read_actions(decisions: pd.DataFrame, table: pd.DataFrame, names: list[Any]) -> ndarray:
+    for name in names:
+        cells.refuse(
+            decisions[name],
+            decisions[name].isna(),
+            "the action is blank. A closing row holds only a state, and is the last with its "
+            "episode's name; a final reward belongs to the last action. If the file has a label "
+            "such as None here, use keep_default_na=False.",
+        )
+    actions = [_actions(decisions[name], table[name].isna().any()) for name in names]
+    if len(actions) > 1 and any(part.dtype.kind == "U" for part in actions):
+        raise ValueError(
+            f"Several action columns must all be numbers. Join {names} into one label."
+        )
+    return actions[0] if len(actions) == 1 else np.column_stack(actions)
+
+
+def _marked_off(frame: pd.DataFrame, terminal: Any, blank: ndarray) -> ndarray:
+    """Number the episodes of a flat table. One ends at a flag, or at a closing row."""
+    ends = blank.copy()
+    ends[~blank] = cells.flags(frame[terminal][~blank])
+    return np.append(0, np.cumsum(ends & ~np.roll(blank, -1) | blank)[:-1])
+
+
 def read_log(
-    table: pd.DataFrame,
-    state: Any,
-    action: Any,
-    reward: Any,
-    terminal: Any,
-    next_state: Any,
-    episode: Any,
-    time: Any,
-) -> tuple[dict[str, Any], Columns, dict[str, int]]:
-    """Return the arguments of ``Transitions``, the state columns, and the rows left out."""
-    state, action, next_state = _listed(state), _listed(action), _listed(next_state)
-    if not isinstance(table, pd.DataFrame):
-        raise TypeError("from_frame takes a DataFrame. Read a file with pandas.read_csv first.")
+    whole: pd.DataFrame, state: Any, action: Any, reward: Any, terminal: Any, next_state: Any,
+    episode: Any, time: Any, propensity: Any,
+) -> tuple[dict[str, Any], Columns, dict[str, int], int]:  # fmt: skip
+    """Return the arguments of ``Transitions``, the state columns, the rows left out, and the number
+    of rows whose next state was borrowed."""
+    state, action, next_state, episode = map(_listed, (state, action, next_state, episode))
     if not state or not action:
         raise ValueError("state and action must each name at least one column.")
     if terminal is None or pd.api.types.is_list_like(terminal):
@@ -94,60 +87,62 @@ def read_log(
             "Say which episode ends are terminal: terminal= takes the name of a column of flags, "
             "True if nothing can follow the end of any episode, or False if all were cut short."
         )
-    if any(isinstance(name, list) for name in (reward, episode, time)):
-        raise ValueError("reward, episode and time each name one column. Combine several first.")
-    if episode is None and (not next_state or time is not None):
+    if any(isinstance(name, list) for name in (reward, time, propensity)):
+        raise ValueError("reward, time and propensity each name one column. Combine several first.")
+    flag = [] if isinstance(terminal, bool | np.bool_) else [terminal]
+    if not (episode or next_state or flag or terminal):
         raise ValueError("Name the next_state columns, or an episode column and optionally time.")
     if next_state and len(next_state) != len(state):
         raise ValueError(f"next_state names {len(next_state)} columns, but state {len(state)}.")
-    flag = [] if isinstance(terminal, bool | np.bool_) else [terminal]
-    used = [*state, *action, reward, *flag, *next_state, *_listed(episode), *_listed(time)]
-    table = cells.select(table, used)
-    frame = table.dropna(how="all")
-    if frame.empty:
+    used = [*state, *action, reward, *flag, *next_state, *episode]
+    table = cells.select(whole, [*used, *_listed(time), *_listed(propensity)])
+    if not (filled := table.notna().any(axis=1).to_numpy()).any():
         raise ValueError("The table is empty: no row holds any data.")
-    frame, episodes = _in_order(frame, episode, time, [*action, reward])
+    frame = table[filled]
+    if episode or flag:
+        frame, episodes = arrange(frame, whole[filled], episode, time, [*action, reward])
+    blank = frame[[*action, reward]].isna().all(axis=1).to_numpy()
+    linked = bool(episode or flag and not next_state)
+    if not episode:
+        episodes = _marked_off(frame, terminal, blank) if linked else np.arange(len(frame))
 
     last = np.append(episodes[1:] != episodes[:-1], True)
-    closing = last & frame[[*action, reward]].isna().all(axis=1).to_numpy() & (episode is not None)
+    closing = last & blank & linked
     ends = _ends(frame, terminal, last, closing)
     unfinished = last & ~closing & ~ends & (not next_state)
-    kept = ~closing & ~unfinished
-    dropped = {EMPTY: len(table) - len(frame), CLOSING: closing.sum(), UNFINISHED: unfinished.sum()}
-    dropped = {reason: int(count) for reason, count in dropped.items() if count}
+    # Where nothing ends, an unfinished row can be left out without bias.
+    kept = ~closing & (~unfinished | ends.any())
+    if (unfinished & kept).any() and (last | ends).all():
+        raise ValueError(
+            "No row that is not terminal has a next state. Name the next_state columns."
+        )
+    left_out = {EMPTY: ~filled, CLOSING: closing, UNFINISHED: unfinished & ~kept}
+    dropped = {reason: int(rows.sum()) for reason, rows in left_out.items() if rows.any()}
     if not kept.any():
         raise ValueError(f"No row could become a transition. Rows left out: {dropped}.")
 
-    decisions = frame[kept]
+    decisions, ends, unfinished = frame[kept], ends[kept], unfinished[kept]
     rewards = cells.numbers(decisions[reward]).to_numpy(float)
-    for name in action:
-        cells.refuse(
-            decisions[name],
-            decisions[name].isna(),
-            "the action is blank. A closing row holds only a state; a final reward belongs to the "
-            "last action. If the file has a label such as None here, use keep_default_na=False.",
-        )
-    actions = [_actions(decisions[name], table[name].isna().any()) for name in action]
-    if len(actions) > 1 and any(part.dtype.kind == "U" for part in actions):
-        raise ValueError(
-            f"Several action columns must all be numbers. Join {action} into one label."
-        )
+    actions = _read_actions(decisions, table, action)
     if next_state:
-        following = decisions[next_state][~ends[kept]]
-        columns = Columns.of(decisions[state], following)
+        columns = Columns.of(decisions[state], following := decisions[next_state][~ends])
         states = columns.encode(decisions[state])
         next_states = states.copy()  # What follows a terminal row is never used, and may be blank.
-        next_states[~ends[kept]] = columns.encode(following)
+        next_states[~ends] = columns.encode(following)
     else:
         columns = Columns.of(frame[state])
         visited, rows = columns.encode(frame[state]), np.flatnonzero(kept)
         states, next_states = visited[rows], visited[rows + ~last[rows]]
-    arrays = {
-        "states": states,
-        "actions": actions[0] if len(actions) == 1 else np.column_stack(actions),
-        "rewards": rewards,
-        "next_states": next_states,
-        "terminal": ends[kept],
-        "episodes": None if episode is None else episodes[kept],
-    }
-    return arrays, columns, dropped
+    if unfinished.any():
+        index = np.unique(actions, axis=0, return_inverse=True)[1].ravel()
+        next_states[unfinished] = borrow_next_states(
+            states, index, rewards, next_states, ~ends & ~unfinished, unfinished
+        )
+    arrays: dict[str, Any] = dict(
+        states=states, actions=actions, rewards=rewards, next_states=next_states, terminal=ends
+    )
+    arrays["episodes"] = episodes[kept] if linked else from_links(states, next_states, ends)
+    if propensity is not None:
+        arrays["propensities"] = chances = cells.numbers(decisions[propensity])
+        cells.refuse(chances, (chances <= 0) | (chances > 1), "{} is not a probability in (0, 1].")
+    return arrays, columns, dropped, int(unfinished.sum())
