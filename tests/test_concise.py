@@ -84,3 +84,22 @@ def test_a_sample_that_proves_noise_is_refused(change):
     assert len(fq.select_concise(fq.Transitions(**same), 3, 0.5).indices) == 3
     with pytest.raises(ValueError, match="not deterministic: rows 0 and 2"):
         fq.select_concise(fq.Transitions(**same | change), 2, 0.5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_is_refused_even_if_no_state_repeats(seed):
+    rng = np.random.default_rng(seed)
+    x, u = rng.random(10_000), rng.integers(2, size=10_000)
+    rare = fq.Transitions(x, u, u * (x - 10 * (rng.random(10_000) < 0.02)), x, True)
+    for sample in rare, fq.collect(fq.LeftOrRight(), 300, random_state=seed):
+        with pytest.raises(ValueError, match="not deterministic: under action"):
+            fq.select_concise(sample, 2, 0.5)
+
+
+@pytest.mark.parametrize(
+    "problem, n",
+    [(fq.Maze(), 5000), (fq.Maze("discontinuous"), 5000), (fq.CarOnTheHill(), 100), (fq.HIV(), 30)],
+)
+def test_deterministic_problems_are_not_taken_for_noisy(problem, n):
+    sample = fq.collect(problem, n, random_state=0)
+    assert len(fq.select_concise(sample, 2, 0.5, random_state=0).indices) == 2

@@ -107,8 +107,9 @@ def test_gamma_one_needs_episodes_that_end():
     result = fq.learn_policy(fq.collect(walk, 500, random_state=0), 1)
     truth = fq.discounted_returns(walk, result.policy, 2000, gamma=1, random_state=0).mean()
     assert result.value == pytest.approx(truth, rel=0.05)
-    with pytest.raises(ValueError, match="of 100 were cut short"):
-        fq.learn_policy(fq.collect(walk, 100, max_steps=3, random_state=0), 1)
+    cut = fq.learn_policy(fq.collect(walk, 1000, max_steps=3, random_state=0), 1)
+    truth = fq.discounted_returns(walk, cut.policy, 2000, gamma=1, random_state=0).mean()
+    assert cut.value == pytest.approx(truth, rel=0.05)
     with pytest.raises(ValueError, match="no row of the log is terminal"):
         fq.learn_policy(fq.collect(fq.Maze(), 100, random_state=0), 1)
 
@@ -158,13 +159,14 @@ def test_an_evenly_rare_action_is_taken_and_valued(discrete):
     assert result.value == pytest.approx(3 * result.policy(x).mean(), abs=0.1)
 
 
-def test_a_mask_that_forces_a_bad_action_lowers_the_estimate():
+def test_a_mask_that_forces_an_untried_action_gets_no_estimate():
     rng = np.random.default_rng(0)
     x = rng.random(2000)
     u = (x < 0.3) * rng.integers(2, size=2000)
-    result = fq.learn_policy(bandit(x, u, 1 - 11 * u), 0.9, allowed=lambda x: {0: x[:, 0] < 0.7})
-    assert result.value == pytest.approx(0.7 - 0.3 * 10, abs=0.5)
-    assert "a guess" in repr(result) and "worse" in repr(result)
+    with pytest.warns(UserWarning, match="3.% of its time it would take an action"):
+        result = fq.learn_policy(bandit(x, u, 1 - u), 0.9, allowed=lambda x: {0: x[:, 0] < 0.68})
+    assert np.isnan([result.value, *result.interval, *result.gain_interval]).all()
+    assert result.logged_value == pytest.approx(1 - u.mean())
 
 
 def test_the_policy_may_outlast_the_logged_episodes():
@@ -173,13 +175,6 @@ def test_the_policy_may_outlast_the_logged_episodes():
     rows += [(1, "sell", 0, 1, True), (1, "keep", 1, 1, False)]
     result = fq.learn_policy(fq.Transitions(*zip(*rows * 50, strict=True)), 0.99)
     assert result.policy([0]).tolist() == ["keep"] and result.value == pytest.approx(100, rel=0.01)
-
-
-def test_a_reward_that_the_held_out_rows_never_see_gives_no_estimate():
-    rewards = np.zeros(400)
-    rewards[np.random.default_rng(0).permutation(400).argmax()] = 1  # A row that is learned from.
-    with pytest.warns(UserWarning, match="Only 0 held-out rewards"):
-        fq.learn_policy(bandit(np.zeros(400), np.zeros(400), rewards), 0.9)
 
 
 def test_a_mask_sees_flags_and_dates_as_such(tmp_path):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -9,12 +10,31 @@ import pandas as pd
 import pytest
 
 import fqilib as fq
+from fqilib.forest import storage
 from fqilib.forest.grow import NODE
 
 QUERY = {"größe": [1, 8, 1, 8], "kind": ["<a>", "<a>", "b", "b"]}
 EXPECTED = ["keep", "sell", "sell", "sell"]
 # Written by the release that introduced format version 1, from make_log(). Never regenerate it.
 VERSION_1 = Path(__file__).parent / "data" / "version-1.policy"
+
+
+# Written likewise for version 2, from make_rich_log() and from make_log().
+VERSION_2 = [VERSION_1.with_name(f"version-2-{kind}.policy") for kind in ("boosted", "forests")]
+
+
+def make_rich_log():
+    rng, n = np.random.default_rng(0), 1500
+    frame = pd.DataFrame({"dose": rng.normal(size=n), "visits": rng.integers(9, size=n)})
+    frame["size"] = pd.Categorical(rng.choice(["S", "L"], n), ["S", "M", "L"], ordered=True)
+    frame["when"] = pd.date_range("2024-03-01", periods=n, freq="h", tz="America/New_York")
+    frame["do"], blank = rng.choice(["treat", "wait"], n), rng.random(n) < 0.2
+    effect = np.where(blank, -2, 2 * np.sign(frame.dose))
+    frame["gain"] = frame.visits + (frame.do == "treat") * effect + rng.normal(size=n)
+    frame["dose"] = frame.dose.mask(blank)
+    state = ["dose", "visits", "size", "when"]
+    log = fq.Transitions.from_frame(frame, state=state, action="do", reward="gain", terminal=True)
+    return log, frame[state]
 
 
 def make_log():
@@ -51,6 +71,50 @@ def test_a_new_process_gives_the_same_actions(policy, tmp_path):
 
 def test_version_1_files_open():
     assert fq.load_policy(VERSION_1)(QUERY).tolist() == EXPECTED
+
+
+def test_version_2_files_open():
+    assert fq.load_policy(VERSION_2[1])(QUERY).tolist() == EXPECTED
+    seen, query = [], make_rich_log()[1][:3].assign(dose=[1.0, -1.0, np.nan])
+    policy = fq.load_policy(VERSION_2[0], allowed=lambda states: seen.append(states) or {})
+    assert policy(query).tolist() == ["treat", "wait", "wait"]
+    pd.testing.assert_frame_equal(seen[0], query)
+
+
+def test_a_boosted_policy_is_saved_whole(tmp_path):
+    log, states = make_rich_log()
+    policy = fq.learn_policy(log, 1).policy
+    policy.save(tmp_path / "p")
+    loaded = fq.load_policy(tmp_path / "p")
+    np.testing.assert_array_equal(loaded.q(states), policy.q(states))
+    np.testing.assert_array_equal(loaded(states), policy(states))
+    assert (loaded.origin, loaded.support.caution) == (policy.origin, policy.support.caution)
+
+
+@pytest.mark.parametrize("member", ["forest-0", "header.json"])
+def test_an_oversized_member_is_refused_unread(tmp_path, member):
+    path = rewrite(tmp_path / "p", member, lambda data: data + b" " * 40_000_000)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=f"{member} has 40,0.* bytes"):
+        fq.load_policy(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4_000_000
+
+
+def test_thresholds_that_are_not_numbers_are_refused(tmp_path):
+    support = {"support": {"least": [np.nan, 0.1], "strict": False}}
+    path = rewrite(tmp_path / "p", "header.json", lambda x: json.dumps(json.loads(x) | support))
+    with pytest.raises(ValueError, match="damaged.*NaN"):
+        fq.load_policy(path)
+
+
+def test_a_boosted_tree_cannot_read_past_its_inputs():
+    model = fq.load_policy(VERSION_2[0]).q.models[0]
+    width = model.directions.shape[1]
+    model.features[0, 0] = width + len(model.directions)
+    with pytest.raises(ValueError, match="impossible node"):
+        storage.unpack(*storage.pack(model), width)
 
 
 def test_a_failed_save_leaves_the_old_file(policy, tmp_path, monkeypatch):
@@ -94,9 +158,9 @@ def test_impossible_trees_are_refused(tmp_path, field, value):
 
 def test_a_newer_file_is_refused(tmp_path):
     path = rewrite(
-        tmp_path / "p", "header.json", lambda x: json.dumps(json.loads(x) | {"version": 2})
+        tmp_path / "p", "header.json", lambda x: json.dumps(json.loads(x) | {"version": 3})
     )
-    with pytest.raises(ValueError, match="version 2, which is newer"):
+    with pytest.raises(ValueError, match="version 3, which is newer"):
         fq.load_policy(path)
 
 

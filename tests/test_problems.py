@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
+from scipy.special import ndtr
 
 import fqilib as fq
 
@@ -75,3 +76,46 @@ def test_maze_follows_its_formula(x, y, j):
 def test_both_patches_hold_the_lattice_points_on_their_edge(shape, count):
     rewards = fq.Maze("discontinuous", shape=shape).tabulate()[1][:, 0]
     assert (rewards == 2).sum() == (rewards == 1).sum() == count
+
+
+def test_left_or_rights_table_has_the_normal_distribution():
+    x, rewards, _, _ = fq.LeftOrRight().tabulate()
+    expected = 50 * ndtr(-(x + [-2, 2])) + 100 * ndtr(x + [-2, 2] - 10)
+    np.testing.assert_allclose(rewards, expected, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    "doses, total, discounted",
+    [
+        ((0, 0), 3_432_807.25, 844_720.2),
+        ((0.7, 0), 3_186_074.48, 971_741.5),
+        ((0, 0.3), 3_976_143.78, 1_004_324.2),
+        ((0.7, 0.3), 7_000_753.51, 1_970_242.6),
+    ],
+)
+def test_hiv_under_constant_treatment(doses, total, discounted):
+    rewards = fq.collect(fq.HIV(), 1, policy=lambda x: [doses]).rewards
+    assert rewards.sum() == pytest.approx(total, abs=0.01)
+    assert (rewards * 0.98 ** np.arange(200)).sum() == pytest.approx(discounted, abs=0.1)
+
+
+def test_hiv_agrees_with_scipy():
+    def slopes(_, x, e1, e2):
+        t1, t2, i1, i2, v, e = x
+        p, q, i = (1 - e1) * 8e-7 * v * t1, (1 - 0.34 * e1) * 1e-4 * v * t2, i1 + i2
+        return [
+            1e4 - 0.01 * t1 - p,
+            31.98 - 0.01 * t2 - q,
+            p - 0.7 * i1 - 1e-5 * e * i1,
+            q - 0.7 * i2 - 1e-5 * e * i2,
+            (1 - e2) * 100 * 0.7 * i - 13 * v - p - q,
+            1 + 0.3 * e * i / (i + 100) - 0.25 * e * i / (i + 500) - 0.1 * e,
+        ]
+
+    hiv = fq.HIV()
+    sample = fq.collect(hiv, 35, max_steps=30, random_state=0)[::50]
+    for x, u, y in zip(sample.states, sample.actions, sample.next_states, strict=True):
+        exact = solve_ivp(slopes, (0, 5), x, "LSODA", args=tuple(u), rtol=1e-9).y[:, -1]
+        np.testing.assert_allclose(y, exact, rtol=0.02)
+    for rest in hiv.healthy, hiv.unhealthy:
+        np.testing.assert_allclose(hiv.step(rest, [0, 0])[0][0], rest, rtol=0.02, atol=0.5)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -26,6 +27,11 @@ arrays = [
     fq.select_concise(maze, 30, 0.5, method="greedy", random_state=0).errors,
     fq.select_concise(maze, 30, 0.5, random_state=0).errors,
     np.array(fq.learn_policy(walks, 0.75).interval),
+    np.array(fq.learn_policy(sample[:3000], 0.95).interval),
+    fq.fitted_q_iteration(sample, 0.95, 15, refit="doubling", random_state=0)(sample.states),
+    fq.collect(fq.HIV(), 3, random_state=0).next_states,
+    fq.ExactSolution(fq.LeftOrRight()).q,
+    np.array([fq.loss_bound(gamma, n, 1, 0.1) for gamma in maze.states[:, 0] for n in (7, 50)]),
 ]
 print([hashlib.sha256(array.tobytes()).hexdigest() for array in arrays])
 """
@@ -38,7 +44,15 @@ def test_threads_and_processor_do_not_change_a_bit(tmp_path):
 
     expected = run(NUMBA_NUM_THREADS="2")
     assert run(NUMBA_NUM_THREADS="1") == expected
-    assert run(NUMBA_NUM_THREADS="3", NUMBA_CPU_NAME="generic") == expected
+    # No vector extensions or fused multiplication in our kernels, in NumPy or in the C library.
+    plain = {
+        "NUMBA_CPU_NAME": "generic",
+        "NPY_DISABLE_CPU_FEATURES": " ".join(
+            np.show_config("dicts")["SIMD Extensions"].get("found", [])
+        ),
+        "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX,-AVX2,-AVX512F,-FMA,-FMA4",
+    }
+    assert run(NUMBA_NUM_THREADS="3", **plain) == expected
 
 
 def test_a_study_gives_the_same_table_on_a_dask_cluster():
@@ -51,8 +65,10 @@ def test_a_study_gives_the_same_table_on_a_dask_cluster():
 
     with joblib.parallel_config(backend="sequential"):
         alone = book.over_seeds(study, 4)
-    cluster = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    local = {"n_workers": 2, "host": "127.0.0.1", "dashboard_address": None}
+    cluster = Client(threads_per_worker=1, env={"NUMBA_NUM_THREADS": "1"}, **local)
     with cluster as client, joblib.parallel_config(backend="dask"):
+        assert set(client.run(lambda: fq.forest.threads._n_threads()).values()) == {1}
         workers = set(client.run(os.getpid).values())
         spread = book.over_seeds(study, 4)
     assert set(spread.pop("process")) <= workers

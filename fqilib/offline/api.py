@@ -21,24 +21,25 @@ from .requirements import check
 from .survey import Survey
 
 
-def _along(log: Transitions, act: Callable[[ndarray, ndarray], ndarray]) -> tuple[ndarray, ndarray]:
-    """Return ``act(states, rows)`` at each row's state, and at its next state unless terminal."""
-    here = act(log.states, np.arange(len(log)))
-    there, rows = here.copy(), np.flatnonzero(~log.terminal)
-    if len(rows):
-        there[rows] = act(log.next_states[rows], rows)
-    return here, there
+def _along(log: Transitions, rules: list[Callable[[ndarray], ndarray]]) -> ndarray:
+    """Return each rule's actions at each row's state, and at its next state unless terminal."""
+    actions = np.empty((2, len(rules), len(log)), np.int64)
+    for k, rule in enumerate(rules):
+        actions[:, k] = rule(log.states)
+        if not log.terminal.all():
+            actions[1, k, ~log.terminal] = rule(log.next_states[~log.terminal])
+    return actions
 
 
 def _assess(
     survey: Survey, learned: Learned, policy: Policy, rng: np.random.Generator
 ) -> tuple[Evaluation, ndarray]:
     """Value each fold's policy on the rows that it never saw, and so the average ``policy``."""
-    folds, rules = survey.folds, [member.choose for member in learned.members]
-    here, there = _along(folds.log, lambda states, rows: folds.held_out(rules, states, rows))
-    q, own, rows = policy.q.of(folds.log.states), policy.choose(folds.log.states), range(len(here))
-    gains = q[rows, own] - q[rows, here]
-    return for_average(survey.evaluate(here, there, rng), gains, own != here), own
+    log, rows = survey.folds.log, range(len(survey.folds.log))
+    here, there = _along(log, [member.choose for member in learned.members])
+    q, own, theirs = policy.q.of(log.states), policy.choose(log.states), survey.folds.own(here)
+    gains = q[rows, own] - q[rows, theirs]
+    return for_average(survey.evaluate(here, there, rng), gains, own != theirs), own
 
 
 def learn_policy(
@@ -128,7 +129,7 @@ def evaluate_policy(
     """
     layout, rng = check(log, gamma), np.random.default_rng(random_state)
     choose = partial(follow, rule, layout)
-    here, there = _along(log.in_order(), lambda states, rows: choose(states))
+    here, there = _along(log.in_order(), [choose])
     with progress_bar(2, "valuing", progress) as bar:
         s = Survey.of(log, layout, gamma, rng)
         bar.update()
@@ -139,4 +140,4 @@ def evaluate_policy(
         else:
             evaluation = s.evaluate(here, there, rng)
     columns = importance(s.folds.log, layout, choose, rng)
-    return report(s, rule, evaluation, here, columns, log.remarks, learned)
+    return report(s, rule, evaluation, here[0], columns, log.remarks, learned)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
+from ..forest import side_by_side
 from .behaviour import Behaviour
 from .estimate import Estimate, NoEstimate
 from .flow import MAX_GAMMA, Flow, flow_trees
@@ -65,8 +66,7 @@ def _conclude(
         sizes = np.array([(squares * (side * residuals).clip(min=0)).sum() for side in (-1, 1)])
         jumps = sizes / (squares.sum() or 1) * np.square(visits).sum() / time
         # A step without evidence might be as bad, or as good, as any step in the log.
-        steps = folds.surprises
-        slack = sum(lost.values()) * np.array([-steps.min(), steps.max()]).clip(min=0)
+        slack = np.full(2, sum(lost.values()) * np.ptp(folds.surprises))
         terms = np.bincount(folds.episodes, folds.starts * values.here + visits * residuals)
         # Smoothed weights undo only part of the fit's bias, and less of it over many steps. So
         # allow for the correction again, as far as it stands out from the noise.
@@ -82,14 +82,23 @@ def evaluate(
 ) -> Evaluation:
     """Value a policy. The action number -1 stands for one that is not in the log."""
     starts, rows = folds.starts, np.arange(len(folds.log))
-    if not course.odds.any():
+    if not folds.own(course.odds).any():
         return Evaluation(NoEstimate("untried", 1.0), 0 * starts, Values(*np.zeros((3, len(rows)))))
     values = fit_values(folds, course, rng)
-    flow = Flow(folds, course.odds, values.here, flow_trees(course.leaf_size, 32), rng)
-    visits = flow.visits(starts, 0 * starts)
+    seeds, n_trees = rng.spawn(len(course.odds)), max(32 // len(course.odds), 16)
+
+    def walk(k: int) -> ndarray:
+        if not course.odds[k].any():
+            return 0 * starts
+        forest = flow_trees(course.leaf_size, n_trees)
+        return Flow(folds, course.odds[k], values.here, forest, seeds[k]).visits(starts, 0 * starts)
+
+    # A row is weighed by its own fold's policy alone. The others have seen its luck, and seek it.
+    visits = folds.own(np.array(side_by_side(walk, len(seeds))))
+    here, there = folds.own(course.here), folds.own(course.there)
     arrivals, outside = visits * folds.onward, behaviour.outside
-    untried = starts * (~behaviour.seen[rows, course.here] | (course.here < 0))
-    untried += arrivals * (~behaviour.seen_next[rows, course.there] | (course.there < 0)) * ~outside
+    untried = starts * (~behaviour.seen[rows, here] | (here < 0))
+    untried += arrivals * (~behaviour.seen_next[rows, there] | (there < 0)) * ~outside
     lost = {"untried": untried.sum(), "outside": (arrivals * outside).sum()}
     return _conclude(folds, values, visits, visits, lost)
 
@@ -114,8 +123,8 @@ def evaluate_logged(
     """Value the logged behaviour by each episode's own rewards, and a model for what follows its
     last row. Also return how much better the early steps go than their states predict."""
     log, starts, ones = folds.log, folds.starts, np.ones(len(folds.log))
-    only = np.zeros(len(log), np.int64)
-    course = Course(folds.blind, only, only, ones, 16)
+    only = np.zeros((1, len(log)), np.int64)
+    course = Course(folds.blind, only, only, ones[None], 16)
     values = fit_values(replace(folds, weights=ones), course, rng)
     linked = folds.linked  # An episode is followed for as long as each row leads to the next.
 

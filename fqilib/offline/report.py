@@ -126,8 +126,8 @@ class PolicyResult:
 
 
 def report(
-    survey: Survey, policy: Any, evaluation: Evaluation, actions: ndarray, importance: pd.Series, remarks: list[str],
-    learned: bool,
+    survey: Survey, policy: Any, evaluation: Evaluation, actions: ndarray, importance: pd.Series,
+    remarks: list[str], learned: bool,
 ) -> PolicyResult:  # fmt: skip
     """Put the estimates into words. ``actions`` are the policy's at the log's states."""
     log, own, logged = survey.folds.log, evaluation.estimate, survey.logged.estimate

@@ -32,8 +32,8 @@ def check(log: Transitions, gamma: float) -> Layout:
 def require_order(folds: Folds) -> None:
     """Refuse episodes whose rows would lead to one another, but only in another order.
 
-    Such an episode leaves each state as often as it enters it, but for the first and the last. One
-    with missing rows seldom does, and is accepted.
+    Such an episode leaves each state as often as it enters it, but for the first and the last. With
+    rows missing, not all of them will, and they are accepted unless they clearly run backwards.
     """
     log, episodes, inner = folds.log, folds.episodes, ~np.roll(folds.first, -1)
     broken = np.bincount(episodes, inner & ~folds.linked) > 0
@@ -43,9 +43,10 @@ def require_order(folds: Folds) -> None:
     visits = pd.Series(np.append(np.ones(len(log)), -np.ones(going.sum())))
     keys = [np.append(episodes, episodes[going]), np.append(here, there[going])]
     whole = visits.groupby(keys).sum().abs().groupby(level=0).sum().to_numpy() <= 2
-    if (broken & whole).sum() > max((broken & ~whole).sum(), len(broken) / 20):
+    backwards = (inner & (np.roll(there, -1) == here)).sum() > 1.5 * folds.linked.sum() + 10
+    if backwards or (broken & whole).sum() > max(0.9 * broken.sum(), 4):
         raise ValueError(
-            f"In {(broken & whole).sum():,} of {len(broken):,} episodes, the next states show that "
+            f"In {broken.sum():,} of {len(broken):,} episodes, the next states show that "
             "the rows are not in time order, so the first state is unknown. Is the table newest "
             "first? Sort it, or pass time= to from_frame."
         )

@@ -109,6 +109,10 @@ class Folds:
         """Return the number of each row's action, in the log's own layout or the blind one."""
         return self.log.action_index.clip(max=len(layout.actions) - 1)
 
+    def own(self, by_fold: ndarray) -> ndarray:
+        """Take each row's entry from its own fold's array, or from the only one."""
+        return by_fold[self.fold % len(by_fold), np.arange(len(self.fold))]
+
     def held_out(
         self, models: Sequence[Callable[[ndarray], ndarray]], X: ndarray, rows: Any = slice(None)
     ) -> ndarray:

@@ -47,7 +47,8 @@ class Survey:
         return cls(layout, folds, behaviour, logged, misfit, leaf_size, noise)
 
     def evaluate(self, here: ndarray, there: ndarray, rng: np.random.Generator) -> Evaluation:
-        """Value the policy that takes these actions at each row's state and next state."""
+        """Value the policy that takes these actions at each row's state and next state, which
+        have the shapes of a ``Course``."""
         odds = (self.folds.log.action_index == here) * self.folds.weights / self.behaviour.chance
         course = Course(self.layout, here, there, odds, self.leaf_size)
         return unless_hidden(

@@ -120,7 +120,10 @@ def match(column: pd.Series, known: list[Any]) -> ndarray:
     loose: dict[str, int] = {}
     for j, label in enumerate(known):
         loose[_folded(label)] = -1 if _folded(label) in loose else j
-    places = [exact.get(label, loose.get(_folded(label), -1)) for label in given.tolist()]
+    places = [
+        exact.get(label, exact.get(str(label).strip(), loose.get(_folded(label), -1)))
+        for label in given.tolist()
+    ]
     return np.array(places, np.int64)[codes]
 
 

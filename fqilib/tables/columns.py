@@ -116,7 +116,7 @@ class Column:
             values = pd.to_timedelta((1e6 * values).round(), unit="us")
             if dtype.kind == "M":
                 values += pd.Timestamp(0, tz=getattr(dtype, "tz", None)).as_unit("us")
-            return values
+            return values.astype(dtype) if "[" in self.dtype else values
         if dtype.kind == "O":  # Numbers that were typed as text stay numbers.
             return values
         # A query may hold a fraction where the log had whole numbers.

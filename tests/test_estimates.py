@@ -1,0 +1,272 @@
+"""Estimates and intervals, against values that are known exactly."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import fqilib as fq
+from fqilib.offline.estimate import Estimate
+from fqilib.offline.flow import solve
+from fqilib.offline.split import Folds
+
+from .logs.trial import FAMILIES, trial
+
+
+def bandit(states, actions, rewards, **more):
+    return fq.Transitions(states, actions, rewards, states, terminal=True, **more)
+
+
+def always(action):
+    return lambda states: np.full(len(states), action)
+
+
+def covers(interval, truth):
+    return interval[0] <= truth <= interval[1]
+
+
+def half(interval):
+    return (interval[1] - interval[0]) / 2
+
+
+@pytest.mark.slow
+def test_a_part_of_the_coverage_suite():
+    names = ["linear", "curved", "fixed rule", "rare clicks", "ten steps", "useless course"]
+    names += ["skewed", "disasters", "three visits", "random table"]
+    rows = [trial(name, seed) for name in names for seed in range(4)]
+    assert np.isfinite([row["error"] for row in rows]).all()
+    assert sum(row["covers"] for row in rows) >= 35  # True 95% intervals do so 99 times in 100.
+    assert sum(row["claims"] for row in rows if FAMILIES[row["family"]].useless) <= 2
+
+
+def test_an_interval_is_as_wide_as_the_textbook_one():
+    rng = np.random.default_rng(0)
+    x, u, r = rng.random(4000), rng.integers(4, size=4000), rng.normal(size=4000)
+    result = fq.evaluate_policy(bandit(x, u, r), always(1), 1)
+    assert result.value == pytest.approx(r[u == 1].mean(), abs=0.015)
+    assert half(result.interval) == pytest.approx(1.96 * stats.sem(r[u == 1]), rel=0.2)
+    assert result.logged_value == pytest.approx(r.mean())
+    assert half(result.logged_interval) == pytest.approx(1.96 * stats.sem(r), rel=0.03)
+
+
+@pytest.mark.parametrize("n", [24, 1000])
+def test_without_allowances_the_interval_is_students(n):
+    terms = np.random.default_rng(0).normal(size=n)
+    expected = stats.ttest_1samp(terms, 0).confidence_interval()
+    assert Estimate(terms / n).interval == pytest.approx(expected, rel=0.003)
+
+
+def test_folds_hold_whole_episodes():
+    log = fq.collect(fq.LeftOrRight(), 60, random_state=0)
+    folds = Folds.of(log, 1.0, np.random.default_rng(0))
+    for train in folds.trains:
+        assert len(set(log.episodes[~train]) - set(log.episodes[train])) == 10
+    assert ((~folds.trains).sum(axis=0) == 1).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_row_judges_a_policy_that_was_learned_from_it(seed):
+    # With so many inputs, a policy that had seen these rows would remember which were lucky.
+    rng = np.random.default_rng(seed)
+    x, u = rng.normal(size=(600, 60)), rng.integers(2, size=600)
+    log = bandit(x, u, rng.normal(size=600))
+    result = fq.learn_policy(log, 1)
+    assert fq.evaluate_policy(log, lambda x: result.policy(x), 1).gain_interval[0] > 0
+    assert covers(result.gain_interval, 0)
+
+
+def test_a_policy_is_not_flattered_on_its_own_log(tmp_path):
+    log = FAMILIES["curved"].log(0)[:1500]
+    result = fq.learn_policy(log, 1)
+    result.policy.save(tmp_path / "p")
+    again = fq.evaluate_policy(log[::-1], fq.load_policy(tmp_path / "p"), 1)
+    assert again.interval == result.interval
+    disguised = fq.evaluate_policy(log, lambda x: result.policy(x), 1)
+    assert disguised.value > result.value and "look better than it is" in disguised.notes[0]
+
+
+def test_the_interval_allows_for_the_average_being_better_than_its_folds():
+    family = FAMILIES["curved"]
+    result = fq.learn_policy(family.log(0)[:1500], 1)
+    assert result.gain_interval[1] - (gain := result.value - result.logged_value) > 1.15 * (
+        gain - result.gain_interval[0]
+    )
+
+
+@pytest.mark.parametrize("name", ["linear", "skewed", "useless course"])
+def test_confounding_does_not_invent_a_gain(name):
+    family = FAMILIES[name]
+    log = family.log(0)
+    treated, others = log.rewards[log.actions == 1], log.rewards[log.actions == 0]
+    assert stats.ttest_ind(treated, others).statistic > 8
+    assert covers(fq.learn_policy(log, family.gamma).gain_interval, 0)
+
+
+def test_confounding_by_a_clinic_number():
+    rng = np.random.default_rng(0)
+    good, clinic = rng.integers(2, size=600), rng.integers(600, size=12_000)
+    u = 1 * (rng.random(12_000) < 0.2 + 0.6 * good[clinic])
+    log = bandit(clinic, u, 0.3 * good[clinic] + rng.normal(size=12_000))
+    assert covers(fq.evaluate_policy(log, always(1), 1).gain_interval, 0)
+
+
+def test_a_fixed_rule_is_copied():
+    family = FAMILIES["fixed rule"]
+    log = family.log(0)
+    result = fq.learn_policy(log, 1)
+    assert result.coverage["agreement"] > 0.97 and result.gain_interval[0] < 0
+    with pytest.warns(UserWarning, match="action that the log does not take"):
+        assert np.isnan(fq.evaluate_policy(log, always(0), 1).value)
+
+
+def test_the_policy_stays_where_an_action_was_logged():
+    family = FAMILIES["never logged"]
+    x = np.random.default_rng(0).normal(size=(20_000, 4))
+    used, logged = fq.learn_policy(family.log(0), 1).policy(x) == 1, family.habit(x)[:, 1] > 0
+    assert (used & ~logged).mean() < 0.002 and used[logged].mean() > 0.6
+
+
+def test_a_rare_trial_arm_is_used():
+    family = FAMILIES["rare action"]
+    assert family.value(fq.learn_policy(family.log(0), 1).policy) > 0.27
+
+
+def test_a_handful_of_lucky_uses_is_not_enough():
+    rng = np.random.default_rng(0)
+    u = 1 * (np.arange(2000) < 10)
+    policy = fq.learn_policy(bandit(rng.random(2000), u, 5.0 * u), 1).policy
+    assert not policy(np.linspace(0, 1, 50)).any()
+
+
+def test_without_evidence_the_policy_keeps_to_the_usual_action():
+    rng = np.random.default_rng(0)
+    x, u = rng.random((3000, 3)), rng.choice(11, 3000, p=[0.6] + [0.04] * 10)
+    assert (fq.learn_policy(bandit(x, u, rng.normal(size=3000)), 1).policy(x) == 0).mean() > 0.95
+
+
+def test_a_little_time_without_evidence_widens_the_interval():
+    rng = np.random.default_rng(0)
+    x = rng.random(20_000)
+    u = (x < 0.5) * rng.integers(2, size=20_000)
+    log = bandit(x, u, 1.0 * u)
+    result = fq.evaluate_policy(log, lambda x: 1 * (x[:, 0] < 0.515), 1)
+    assert 0.98 < result.coverage["supported"] < 0.995
+    assert covers(result.interval, (x < 0.5).mean())  # The truth, if the action is useless there.
+
+
+def test_a_rule_with_an_unknown_action_or_few_rows_gets_no_estimate():
+    u = 1 * (np.arange(400) % 23 == 0)
+    log = bandit(np.zeros(400), u, np.random.default_rng(0).normal(size=400))
+    with pytest.warns(UserWarning, match="100% of its time it would take an action"):
+        assert np.isnan(fq.evaluate_policy(log, always(7), 1).value)
+    with pytest.warns(UserWarning, match="equivalent of 18 episodes"):
+        assert np.isnan(fq.evaluate_policy(log, always(1), 1).value)
+    with pytest.raises(ValueError, match="one action like 0 for each of 400 states"):
+        fq.evaluate_policy(log, lambda x: 1, 1)
+
+
+def test_drift_out_of_the_log_gets_no_estimate():
+    with pytest.warns(UserWarning, match="states beyond those"):
+        assert np.isnan(fq.learn_policy(FAMILIES["drift"].log(0), 0.9).value)
+
+
+def test_a_new_combination_of_familiar_values_is_outside_the_log():
+    # Two counters, of which one rises at each step. Decisions stop when they add up to 4.
+    u = np.random.default_rng(0).integers(2, size=(600, 4))
+    after = np.stack([u.cumsum(axis=1), (1 - u).cumsum(axis=1)], axis=2).reshape(-1, 2)
+    before = after - np.column_stack([u.ravel(), 1 - u.ravel()])
+    log = fq.Transitions(before, u.ravel(), u.ravel(), after, False, np.arange(600).repeat(4))
+    with pytest.warns(UserWarning, match="states beyond those"):
+        fq.evaluate_policy(log, lambda x: 1 * (x[:, 0] <= x[:, 1]), 0.6)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_action_with_no_events_yet_is_not_ruled_safe_or_useless(sign):
+    u, rewards = np.arange(4000) % 20, np.zeros(4000)
+    rewards[np.flatnonzero(u)[::191]] = sign
+    result = fq.evaluate_policy(bandit(np.zeros(4000), u, rewards), always(0), 1)
+    # No events in 200 tries leave a rate of 1.8% possible, by Clopper and Pearson.
+    assert np.sort(sign * np.array(result.interval)) == pytest.approx([0, 0.018], abs=0.002)
+    assert covers(result.gain_interval, 0)
+
+
+def test_many_smooth_steps():
+    family = FAMILIES["ten steps"]
+    result = fq.evaluate_policy(family.log(0), always(1), 1)
+    assert covers(result.interval, 0.5 * sum(0.9**t for t in range(9)))
+    assert half(result.interval) < 0.5
+    assert result.interval[1] - result.value > 1.2 * (result.value - result.interval[0])
+
+
+def churn(rates, gamma):
+    rng = np.random.default_rng(0)
+    lengths = rng.geometric(rng.choice(rates, 1500))
+    episodes = np.arange(1500).repeat(lengths)
+    x, u, last = (
+        episodes % 3,
+        rng.integers(2, size=len(episodes)),
+        np.diff(episodes, append=-1) != 0,
+    )
+    log = fq.Transitions(x, u, np.ones(len(u)), x, last, episodes)
+    return log, np.mean([sum(gamma**t for t in range(n)) for n in lengths])
+
+
+@pytest.mark.parametrize("gamma", [0.8, 1])
+def test_complete_episodes_give_their_average_and_a_hidden_trait_is_noticed(gamma):
+    log, average = churn([0.8, 0.08], gamma)
+    with pytest.warns(UserWarning, match="does not predict the future"):
+        result = fq.learn_policy(log, gamma)
+    assert np.isnan(result.value) and result.logged_value == pytest.approx(average)
+    assert covers(fq.learn_policy(churn([0.2], gamma)[0], gamma).interval, 1 / (1 - 0.8 * gamma))
+
+
+def test_a_constant_added_to_the_rewards_only_shifts_the_value():
+    log = replace(FAMILIES["random table"], size=100).log(0)
+    raised = fq.Transitions(
+        log.states, log.actions, log.rewards + 1e6, log.next_states, False, log.episodes
+    )
+    plain, shifted = fq.learn_policy(log, 0.8), fq.learn_policy(raised, 0.8)
+    assert shifted.value - 5e6 == pytest.approx(plain.value, abs=half(plain.interval) / 3)
+    assert (plain.policy(log.states) == shifted.policy(log.states)).mean() > 0.9
+
+
+@pytest.mark.parametrize("lump", [0, 1e4, -1e4])
+def test_a_lump_sum_at_the_end_does_not_change_the_policy(lump):
+    rows = [(s, 0, lump, s, True) for s in range(5)] + [(4, 1, lump + 1, 4, True)]
+    rows += [(s, 1, 0, s + 1, False) for s in range(4)]
+    rows += [(s, -1, 0, s, False) for s in range(5)]  # Waiting is free, and never ends.
+    result = fq.learn_policy(fq.Transitions(*zip(*rows * 30, strict=True)), 1)
+    assert result.policy(range(5)).tolist() == [1] * 5
+    assert result.value == pytest.approx(lump + 1, abs=1e-3)
+
+
+def test_a_distant_reward_is_found():
+    rows = [(s, u, s + u == 40, max(s + u, 0), s + u == 40) for s in range(40) for u in (-1, 1)]
+    with warnings.catch_warnings(action="error"):
+        result = fq.learn_policy(fq.Transitions(*zip(*rows * 20, strict=True)), 0.95)
+    assert (result.policy(range(40)) == 1).all()
+    assert result.value == pytest.approx(np.mean(0.95 ** np.arange(40)), rel=0.01)
+
+
+def test_logged_probabilities_undo_a_hidden_change_of_logger():
+    rng = np.random.default_rng(0)
+    late = np.arange(4000) >= 2000
+    u = rng.random(4000) < np.where(late, 0.8, 0.2)
+    chances = np.where(u == late, 0.8, 0.2)
+    log = bandit(rng.random(4000), u, late - 0.3 * u + rng.normal(size=4000), propensities=chances)
+    assert covers(fq.evaluate_policy(log, always(True), 1).interval, 0.2)
+    result = fq.learn_policy(log, 1)
+    assert result.policy(log.states).mean() < 0.1 and covers(result.interval, 0.5)
+
+
+@given(st.integers(0, 1000), st.integers(1, 40), st.sampled_from([0, 0.5, 0.9999]))
+def test_the_solver_agrees_with_linear_algebra(seed, n, gamma):
+    rng = np.random.default_rng(seed)
+    moves = gamma * (np.eye(n, k=1) if seed % 2 else rng.dirichlet(np.full(n, 0.1), n))
+    source = rng.normal(size=n)
+    expected = np.linalg.solve(np.eye(n) - moves, source)
+    np.testing.assert_allclose(solve(lambda x: moves @ x, source, 1e-10), expected, 1e-4, 1e-5)

@@ -1,0 +1,266 @@
+"""Logs as people keep them: from an untidy table to the right value."""
+
+import io
+import unicodedata
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fqilib as fq
+
+
+def read(frame, state="x", **names):
+    return fq.Transitions.from_frame(frame, state=state, action="u", reward="r", **names)
+
+
+def seasons(n=200, length=5):
+    """Every episode has the same number of steps, and each pays 1."""
+    u = np.random.default_rng(0).integers(2, size=n * length)
+    frame = pd.DataFrame({"id": np.arange(n).repeat(length), "t": np.tile(range(length), n)})
+    return frame.assign(x=0, u=u, r=1.0, after=frame.t + 1, done=frame.t == length - 1)
+
+
+def wear():
+    rng, x, rows = np.random.default_rng(0), np.zeros(60, int), []
+    for t in range(12):
+        u = 1 * (rng.random(60) < 0.2)
+        y = np.where(u, 0, np.minimum(x + (rng.random(60) < 0.6), 5))
+        rows.append(pd.DataFrame(dict(id=range(60), t=t, x=x, u=u, r=1 - x / 5 - u, y=y)))
+        x = y
+    return pd.concat(rows, ignore_index=True)
+
+
+def test_a_shuffled_log_gives_the_same_answer():
+    log = read(wear(), next_state="y", episode="id", terminal=False)
+    shuffled = log[np.random.default_rng(0).permutation(len(log))]
+    assert fq.learn_policy(shuffled, 0.8).interval == fq.learn_policy(log, 0.8).interval
+
+
+@pytest.mark.parametrize("mix", [lambda f: f[::-1], lambda f: f.sample(frac=1, random_state=0)])
+def test_rows_out_of_order_are_refused_unless_they_have_a_time(mix):
+    names = dict(next_state="y", episode="id", terminal=False)
+    with pytest.raises(ValueError, match="not in time order"):
+        fq.learn_policy(read(mix(wear()), **names), 0.8)
+    assert fq.learn_policy(read(mix(wear()), time="t", **names), 0.8).value > 0
+
+
+def test_missing_rows_are_not_taken_for_disorder():
+    frame = wear()
+    kept = (frame.t == 0) | (np.random.default_rng(0).random(len(frame)) < 0.8)
+    names = dict(next_state="y", episode="id", terminal=False)
+    low, high = fq.learn_policy(read(frame[kept], **names), 0.8).logged_interval
+    assert low < fq.learn_policy(read(frame, **names), 0.8).logged_value < high
+
+
+def test_a_deadline_must_show_in_the_state():
+    frame = seasons()
+    with pytest.raises(ValueError, match="200 episodes that reach step 5.*Add the step column"):
+        fq.learn_policy(read(frame, episode="id", terminal=True), 1)
+    frame["age"] = 20 + 0.25 * frame.t
+    result = fq.learn_policy(read(frame, ["x", "age"], episode="id", terminal=True), 1)
+    assert result.value == pytest.approx(5)
+
+
+@pytest.mark.parametrize("gamma", [0.99, 1])
+def test_dropping_out_is_not_dying(gamma):
+    rng, rows = np.random.default_rng(0), []
+    for person in range(4000):
+        for t in range(4):
+            dead = rng.random() < 0.1
+            rows.append((person, t, rng.integers(2), 1.0 - dead, dead or t == 3))
+            if dead or rng.random() < 0.4:
+                break
+    log = read(
+        pd.DataFrame(rows, columns=["id", "x", "u", "r", "end"]), episode="id", terminal="end"
+    )
+    assert len(log) == len(rows) and "borrowed" in repr(log)
+    low, high = fq.learn_policy(log, gamma).interval
+    assert low < sum(0.9 ** (t + 1) * gamma**t for t in range(4)) < high < low + 0.3
+
+
+def test_borrowed_next_states_follow_the_action_and_keep_fixed_traits():
+    rng, n = np.random.default_rng(0), 3000
+    u, trait = rng.integers(2, size=n), rng.random(n)
+    first = pd.DataFrame(dict(id=range(n), trait=trait, x=0, u=u, r=0, end=False))
+    second = first.assign(x=1 + 10 * u + rng.integers(2, size=n), end=True)[: n // 2]
+    log = read(pd.concat([first, second]), ["trait", "x"], episode="id", terminal="end")
+    borrowed = log[log.episodes >= n // 2]
+    np.testing.assert_array_equal(borrowed.next_states[:, 0], trait[n // 2 :])
+    steps = borrowed.next_states[:, 1] - 10 * borrowed.actions
+    assert set(steps) == {1, 2} and steps.mean() == pytest.approx(1.5, abs=0.06)
+
+
+def test_long_episode_names_must_not_be_floats():
+    text = "id,x,u,r\n" + "".join(f"{10**18 + i},{t},0,1\n" for i in range(50) for t in range(3))
+    names = dict(episode="id", terminal=True)
+    with pytest.raises(ValueError, match="'id', row 0.*dtype=str"):
+        read(pd.read_csv(io.StringIO(text + ",,,\n")), **names)
+    for frame in (
+        pd.read_csv(io.StringIO(text)),
+        pd.read_csv(io.StringIO(text + ",,,\n"), dtype=str),
+    ):
+        assert read(frame, **names).terminal.sum() == 50
+
+
+def test_batches_that_reuse_names():
+    batch, names = seasons(), dict(episode="id", terminal=True)
+    stacked = pd.concat([batch.assign(batch=1), batch.assign(batch=2)])
+    for table in stacked.reset_index(drop=True), stacked[["id", "x", "u", "r"]]:
+        with pytest.raises(ValueError, match="'id'.*comes back.*list of columns"):
+            read(table, **names)
+    assert read(stacked, episode=["batch", "id"], terminal=True).terminal.sum() == 400
+    continued = pd.concat([batch, batch.assign(t=batch.t + 5, after=batch.after + 5)])
+    assert read(continued, **names).terminal.sum() == 200
+
+
+def test_one_off_decisions():
+    log = read(pd.DataFrame({"x": [1, 2, 3], "u": list("aba"), "r": [0, 1, 0]}), terminal=True)
+    assert log.terminal.tolist() == [True] * 3 and log.rewards.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("names", [{}, {"next_state": "after"}])
+def test_flags_mark_off_episodes(names):
+    assert fq.learn_policy(
+        read(seasons(), "t", terminal="done", **names), 1
+    ).value == pytest.approx(5)
+
+
+def test_a_closing_row_ends_an_episode_of_a_flat_table():
+    text = "x,u,r,end\n1,0,0,no\n2,,,\n3,0,0,no\n4,0,0,yes\n5,,,\n6,0,0,yes\n"
+    log = read(pd.read_csv(io.StringIO(text)), terminal="end")
+    assert log.episodes.tolist() == [0, 1, 1, 2] and log.next_states[:3, 0].tolist() == [2, 4, 5]
+
+
+def test_shuffled_four_tuples_have_no_episodes():
+    frame = seasons().sample(frac=1, random_state=0)
+    assert read(frame, "t", next_state="after", terminal="done").episodes is None
+
+
+@pytest.mark.parametrize("values", [[-1.0, 0.0, 1.0, None], ["low", "0", "high", None]])
+def test_not_measured_is_a_value_of_its_own(values):
+    x = pd.Series(values * 100, dtype="category" if "0" in values else float)
+    frame = pd.DataFrame({"x": x, "other": 1.0, "u": np.arange(400) // 4 % 2})
+    log = read(frame.assign(r=1.0 * (frame.u == x.isna())), ["x", "other"], terminal=True)
+    policy = fq.learn_policy(log, 1).policy
+    assert policy(frame[:4]).tolist() == [0, 0, 0, 1]
+    assert policy({"x": None, "other": 1}).tolist() == [1]
+    with pytest.raises(ValueError, match="'other', row 0.*no blanks in the log"):
+        policy({"x": None, "other": None})
+
+
+def test_one_label_however_it_is_typed():
+    cafe, loose = "café", unicodedata.normalize("NFD", " CAFÉ")
+    frame = pd.DataFrame({"x": [loose, cafe, cafe, "bar"], "u": ["RUN", " run ", "run", "fix"]})
+    log = read(frame.assign(r=[1, 1, 1, 0]), terminal=True)
+    assert log.actions.tolist() == ["run", "run", "run", "fix"]
+    assert log.columns.decode(log.states).x.tolist() == [cafe, cafe, cafe, "bar"]
+    assert log.columns.read({"x": "Café "}).tolist() == log.states[:1].tolist()
+    result = fq.evaluate_policy
+    with pytest.warns(UserWarning, match="too small"):
+        assert result(log, lambda s: ["Run"] * len(s), 1).actions.recommended["run"] == 1
+    apart = read(frame.astype("category").assign(r=0), terminal=True)
+    assert len(apart.action_set) == 4 and apart.states.shape[1] == 3
+    with pytest.raises(ValueError, match="unknown category"):
+        apart.columns.read({"x": "Café"})
+
+
+COLUMNS = {
+    "local time": pd.date_range(
+        "2024-03-09 09:00:00.25", periods=6, freq="7h", tz="America/New_York"
+    ),
+    "day": pd.date_range("1960-01-01", periods=6, unit="s"),
+    "wait": pd.to_timedelta([0, 1.5, 2, 3, 4, 5], unit="h"),
+    "count": np.arange(6),
+    "small": np.arange(6, dtype="float32") / 3,
+    "maybe": pd.array([1, 2, 3, 4, 5, 6], "Int64"),
+    "flag": [True, False] * 3,
+    "word": list("abcabc"),
+    "size": pd.Categorical(list("SLSLSL"), list("SML"), ordered=True),
+    "ward": pd.Categorical([3, 7, 3, 7, 3, 7]),
+}
+
+
+@given(st.sampled_from(list(COLUMNS)), st.sets(st.integers(0, 5), max_size=3))
+def test_masks_see_columns_as_they_were_given(name, blanks):
+    given = pd.DataFrame({name: COLUMNS[name]}).mask(
+        pd.DataFrame({name: np.isin(range(6), list(blanks))})
+    )
+    log = read(given.assign(u=0, r=0), name, terminal=True)
+    shown = log.columns.decode(log.states)
+    pd.testing.assert_frame_equal(shown, given)
+    both = fq.Transitions(given, [0] * 6, [0] * 6, given, True)
+    np.testing.assert_array_equal(both.states, log.states)
+
+
+def test_a_time_without_a_zone_is_not_guessed():
+    log = read(pd.DataFrame({"x": COLUMNS["local time"], "u": 0, "r": 0}), terminal=True)
+    with pytest.raises(ValueError, match="'x', row 0.*time zone"):
+        log.columns.read({"x": pd.Timestamp("2024-03-09 09:00")})
+
+
+@pytest.mark.parametrize("chance", [0, 1.2, -1, None])
+def test_a_propensity_is_a_probability(chance):
+    frame = pd.DataFrame({"x": 0, "u": 0, "r": 0, "p": [1, chance]})
+    assert read(frame[:1], terminal=True, propensity="p").propensities.tolist() == [1]
+    with pytest.raises(ValueError, match="'p', row 1"):
+        read(frame, terminal=True, propensity="p")
+    with pytest.raises(ValueError, match="propensities.*row 1"):
+        fq.Transitions([0, 0], [0, 0], [0, 0], [0, 0], propensities=frame.p)
+
+
+def test_errors_name_what_is_not_a_plain_table():
+    with pytest.raises(ValueError, match="'x', row 0.*several values"):
+        read(pd.DataFrame({"x": list(np.eye(2)), "u": 0, "r": 0}), terminal=True)
+    with pytest.raises(TypeError, match="pandas DataFrame, but got a builtins dict"):
+        read({"x": [0]}, terminal=True)
+    log = read(seasons(), terminal=True)
+    for mask in (lambda s: {0: s.t > 1}, lambda s: {0: s["t"] > 1}):
+        with pytest.raises(ValueError, match=r"'t'.*only the state columns, \['x'\]"):
+            fq.learn_policy(log, 1, allowed=mask)
+
+
+def test_a_result_describes_its_policy_in_the_callers_words():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"noise": rng.random(900), "<i>age": rng.random(900)})
+    frame["u"] = rng.choice(["<b>", "wait"], 900)
+    frame["r"] = 1.0 * ((frame.u == "<b>") == (frame["<i>age"] > 0.75))
+    result = fq.learn_policy(read(frame, ["noise", "<i>age"], terminal=True), 1)
+    assert result.actions.loc["<b>"].tolist() == pytest.approx(
+        [(frame.u == "<b>").mean(), 0.25], abs=0.04
+    )
+    assert result.importance.to_dict() == pytest.approx({"<i>age": 0.375, "noise": 0}, abs=0.04)
+    html = result._repr_html_()
+    assert (
+        "&lt;b&gt;" in html and "&lt;i&gt;age" in html and "<b>" not in html and "<i>" not in html
+    )
+
+
+def test_a_policy_takes_an_environments_own_observations(tmp_path):
+    env = gymnasium.make("Blackjack-v1")
+    policy = fq.learn_policy(fq.collect(env, 3000, random_state=0), 1).policy
+    policy.save(tmp_path / "p")
+    hands = [(21, 5, 0), (20, 2, 0), (11, 10, 0)]
+    flat = np.array([gymnasium.spaces.flatten(env.observation_space, hand) for hand in hands])
+    for q in policy.q, fq.load_policy(tmp_path / "p").q:
+        np.testing.assert_array_equal(q(hands), q(flat))
+        np.testing.assert_array_equal(q(hands[0]), q(flat[0]))
+    assert policy(hands[1]).tolist() == [0]
+    with pytest.raises(ValueError, match="environment's observations"):
+        policy((99, 5, 0))
+
+
+def test_nested_observations_flatten_as_gymnasium_does():
+    from gymnasium import spaces
+
+    from fqilib.tables.observations import Observations
+
+    grid = spaces.MultiDiscrete([[2, 3], [4, 2]])
+    inner = spaces.Tuple([spaces.Discrete(40, start=-3), spaces.MultiBinary(2), grid])
+    space = spaces.Dict({"z": spaces.Box(0, 1, (2, 2)), "a": inner}, seed=0)
+    samples = [space.sample() for _ in range(5)]
+    expected = [spaces.flatten(space, sample) for sample in samples]
+    np.testing.assert_array_equal(Observations.of(space).read(samples), expected)
