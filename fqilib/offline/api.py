@@ -87,7 +87,7 @@ def learn_policy(
     with progress_bar(3, "learning and valuing", progress) as bar:
         s = Survey.of(log, layout, gamma, rng)
         bar.update()
-        learned = learn(s.folds, layout, s.behaviour.supports, allowed, s.leaf_size, s.noise, rng)
+        learned = learn(s.folds, layout, s.behaviour, allowed, s.leaf_size, s.noise, rng)
         bar.update()
         evaluation, actions = _assess(s, learned, learned.policy, rng)
     columns = importance(s.folds.log, layout, learned.policy.choose, rng)
@@ -134,8 +134,8 @@ def evaluate_policy(
         s = Survey.of(log, layout, gamma, rng)
         bar.update()
         if learned := isinstance(rule, Policy) and rule.origin.get("log") == log.digest():
-            folds, supports = replace(s.folds, gamma=rule.origin["gamma"]), s.behaviour.supports
-            again = learn(folds, layout, supports, rule.allowed, s.leaf_size, s.noise, rng)
+            folds = replace(s.folds, gamma=rule.origin["gamma"])
+            again = learn(folds, layout, s.behaviour, rule.allowed, s.leaf_size, s.noise, rng)
             evaluation = _assess(s, again, rule, rng)[0]
         else:
             evaluation = s.evaluate(here, there, rng)

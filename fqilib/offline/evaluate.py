@@ -77,25 +77,38 @@ def _conclude(
     return Evaluation(estimate, visits, values, unseen, effective)
 
 
+def _visits(
+    folds: Folds, course: Course, members: ndarray, guide: ndarray, rng: np.random.Generator
+) -> ndarray:
+    """Return how often, discounted, the policy would make a decision like each row's."""
+    starts, seeds = folds.starts, rng.spawn(len(members))
+    flow = Flow(folds, course.odds, guide, flow_trees(course.leaf_size, 32), rng)
+    if len(members) == 1 or not folds.onward.any():
+        return flow.visits(starts, 0 * starts)
+
+    # Only a row's own fold may steer towards it. The others have seen its luck, and seek it.
+    def steered(k: int) -> ndarray:
+        chain, odds = flow, course.odds * (members[k] == course.here)
+        if odds.any():
+            chain = Flow(folds, odds, guide, flow_trees(course.leaf_size, 16), seeds[k])
+        return flow.entries(starts, chain.visits(starts, 0 * starts) * folds.onward)
+
+    return folds.own(np.array(side_by_side(steered, len(members))))
+
+
 def evaluate(
-    folds: Folds, behaviour: Behaviour, course: Course, rng: np.random.Generator
+    folds: Folds, behaviour: Behaviour, course: Course, members: ndarray, rng: np.random.Generator
 ) -> Evaluation:
-    """Value a policy. The action number -1 stands for one that is not in the log."""
+    """Value a policy. The action number -1 stands for one that is not in the log.
+
+    ``members`` holds the actions at every row's state: of each fold's policy, or of the only one.
+    """
     starts, rows = folds.starts, np.arange(len(folds.log))
-    if not folds.own(course.odds).any():
+    if not course.odds.any():
         return Evaluation(NoEstimate("untried", 1.0), 0 * starts, Values(*np.zeros((3, len(rows)))))
     values = fit_values(folds, course, rng)
-    seeds, n_trees = rng.spawn(len(course.odds)), max(32 // len(course.odds), 16)
-
-    def walk(k: int) -> ndarray:
-        if not course.odds[k].any():
-            return 0 * starts
-        forest = flow_trees(course.leaf_size, n_trees)
-        return Flow(folds, course.odds[k], values.here, forest, seeds[k]).visits(starts, 0 * starts)
-
-    # A row is weighed by its own fold's policy alone. The others have seen its luck, and seek it.
-    visits = folds.own(np.array(side_by_side(walk, len(seeds))))
-    here, there = folds.own(course.here), folds.own(course.there)
+    visits = _visits(folds, course, members, values.here, rng)
+    here, there = course.here, course.there
     arrivals, outside = visits * folds.onward, behaviour.outside
     untried = starts * (~behaviour.seen[rows, here] | (here < 0))
     untried += arrivals * (~behaviour.seen_next[rows, there] | (there < 0)) * ~outside
@@ -123,8 +136,8 @@ def evaluate_logged(
     """Value the logged behaviour by each episode's own rewards, and a model for what follows its
     last row. Also return how much better the early steps go than their states predict."""
     log, starts, ones = folds.log, folds.starts, np.ones(len(folds.log))
-    only = np.zeros((1, len(log)), np.int64)
-    course = Course(folds.blind, only, only, ones[None], 16)
+    only = np.zeros(len(log), np.int64)
+    course = Course(folds.blind, only, only, ones, 16)
     values = fit_values(replace(folds, weights=ones), course, rng)
     linked = folds.linked  # An episode is followed for as long as each row leads to the next.
 

@@ -83,11 +83,18 @@ class Flow:
         own = solve(lambda x: self.onward * self._average(x, self.ahead), rewards[self.rows], 1e-3)
         return self._average(own, self.there)
 
+    def entries(self, starts: ndarray, later: ndarray) -> ndarray:
+        """Return the chance of taking each row first, when the chain is entered at the rows' states
+        with the weights ``starts``, and at their next states with the weights ``later``."""
+        entries, used = np.zeros(len(starts)), np.flatnonzero(starts)
+        entries[self.rows] = self._spread(later, self.there)
+        entries[self.rows] += self._spread(starts[used], self.forest.leaves(self.states[used]))
+        return entries
+
     def visits(self, starts: ndarray, later: ndarray) -> ndarray:
-        """Return each row's discounted visits, when the chain is entered at the rows' states with
-        the weights ``starts``, and at their next states with the weights ``later``."""
-        entry, used = self._spread(later, self.there), np.flatnonzero(starts)
-        entry += self._spread(starts[used], self.forest.leaves(self.states[used]))
-        visits = np.zeros(len(starts))
-        visits[self.rows] = solve(lambda x: self._spread(self.onward * x, self.ahead), entry, 1e-7)
+        """Return each row's discounted visits, from the same entry on."""
+        visits = self.entries(starts, later)
+        visits[self.rows] = solve(
+            lambda x: self._spread(self.onward * x, self.ahead), visits[self.rows], 1e-7
+        )
         return visits.clip(min=0)

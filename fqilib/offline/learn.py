@@ -9,7 +9,7 @@ from ..forest import side_by_side
 from ..fqi import bellman_targets, iterate_q
 from ..qfunction import Layout
 from ..transitions import Transitions
-from .behaviour import Support
+from .behaviour import Behaviour
 from .mask import Mask, permitted
 from .policy import Policy
 from .regress import average, beats, boosted, forests, trees
@@ -59,12 +59,12 @@ def _iterate(
 
 
 def learn(
-    folds: Folds, layout: Layout, supports: list[Support], allowed: Mask, leaf_size: int,
+    folds: Folds, layout: Layout, behaviour: Behaviour, allowed: Mask, leaf_size: int,
     noise: float, rng: np.random.Generator,
 ) -> Learned:  # fmt: skip
     """``noise`` is the scatter of a target. Each action is marked down by its standard error."""
     log, seeds = folds.log, rng.spawn(N_FOLDS)
-    supports = [replace(s, caution=float(noise / np.sqrt(len(log)))) for s in supports]
+    supports = [replace(s, caution=float(noise / np.sqrt(len(log)))) for s in behaviour.supports]
     runs = [(log.rewards, 1)] * N_FOLDS
     if folds.onward.any():
         flags = np.ones((len(log), len(layout.actions)), bool)
@@ -77,7 +77,9 @@ def learn(
         runs = side_by_side(run, N_FOLDS)
     # The last regression decides the actions, and the held-out rows decide how it is made.
     targets, lengths = zip(*runs, strict=True)
-    qs, error = boosted(folds, layout, targets, rng)
+    # An action that was a foregone conclusion says more about its state than about itself.
+    doubts = 1 - behaviour.chance
+    qs, error = boosted(folds, layout, targets, rng, doubts / (doubts.mean() or 1))
     rivals, their_error = forests(folds, layout, targets, leaf_size, rng)
     qs = rivals if beats(their_error, error, len(log)) or not folds.large_enough else qs
     support = replace(supports[0], model=average([s.model for s in supports]))

@@ -1,6 +1,7 @@
 """Two ways to fit a value for each action, once for each fold: boosted trees, and forests."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -35,12 +36,17 @@ class BoostedQ(QFunction):
 
 
 def boosted(
-    folds: Folds, layout: Layout, targets: Sequence[ndarray], rng: np.random.Generator
+    folds: Folds,
+    layout: Layout,
+    targets: Sequence[ndarray],
+    rng: np.random.Generator,
+    focus: Any = 1.0,
 ) -> tuple[list[QFunction], float]:
     """Fit ``targets[k]`` for each fold k. Return the models and their held-out squared error.
 
     What all actions share is fitted first, and then each action's departure from it. A rare action
-    thereby borrows the shape of the common ones, and departs from it only on evidence.
+    thereby borrows the shape of the common ones, and departs from it only on evidence. The rows
+    count by ``focus`` in that second fit.
     """
     X, trains, weights, taken = folds.log.states, folds.trains, folds.weights, folds.taken(layout)
     means = np.array([[y[train].mean()] for y, train in zip(targets, trains, strict=True)])
@@ -49,9 +55,13 @@ def boosted(
         return [BoostedQ(layout, [model], 0) for model in shared], error
     rest = side_by_side(lambda k: targets[k] - shared[k](X)[:, 0], N_FOLDS)
     zeros = np.zeros((N_FOLDS, len(layout.actions)))
-    own, left = boost(X, rest, trains, zeros, rng, taken, weights)
-    factor = 1 if beats(left, error, len(X)) else DOUBT
-    return [BoostedQ(layout, [shared[k], own[k].scaled(factor)], 0) for k in range(N_FOLDS)], left
+    focus = focus * weights
+    own, left = boost(X, rest, trains, zeros, rng, taken, focus)
+    misses = folds.own(np.array(rest))
+    factor = 1 if beats(left, (focus * misses * misses).sum(), len(X)) else DOUBT
+    misses -= folds.held_out(own, X)[np.arange(len(X)), taken]
+    qs = [BoostedQ(layout, [shared[k], own[k].scaled(factor)], 0) for k in range(N_FOLDS)]
+    return qs, (weights * misses * misses).sum()
 
 
 def trees(leaf_size: int, n_trees: int = 12, **options: int) -> ExtraTrees:

@@ -47,10 +47,9 @@ class Survey:
         return cls(layout, folds, behaviour, logged, misfit, leaf_size, noise)
 
     def evaluate(self, here: ndarray, there: ndarray, rng: np.random.Generator) -> Evaluation:
-        """Value the policy that takes these actions at each row's state and next state, which
-        have the shapes of a ``Course``."""
-        odds = (self.folds.log.action_index == here) * self.folds.weights / self.behaviour.chance
-        course = Course(self.layout, here, there, odds, self.leaf_size)
-        return unless_hidden(
-            self.folds, evaluate(self.folds, self.behaviour, course, rng), self.misfit
-        )
+        """Value the policy that takes these actions at each row's state and next state. They
+        have shape (1, n), or (N_FOLDS, n) if each fold has a policy of its own."""
+        folds, own = self.folds, self.folds.own(here)
+        odds = (folds.log.action_index == own) * folds.weights / self.behaviour.chance
+        course = Course(self.layout, own, folds.own(there), odds, self.leaf_size)
+        return unless_hidden(folds, evaluate(folds, self.behaviour, course, here, rng), self.misfit)

@@ -17,7 +17,7 @@ MAX_ROUNDS = 6
 
 @dataclass(frozen=True)
 class Course:
-    """A policy as the log meets it. Arrays have shape (1, n), or (N_FOLDS, n) for one per fold.
+    """A policy as the log meets it.
 
     Attributes
     ----------
@@ -53,7 +53,7 @@ def fit_values(folds: Folds, course: Course, rng: np.random.Generator) -> Values
     parts, previous = [np.full((3, len(log)), folds.level)] * N_FOLDS, np.inf
 
     def corrected(k: int) -> ndarray:
-        (own, here, there), odds = parts[k], folds.trains[k] * course.odds[k % len(course.odds)]
+        (own, here, there), odds = parts[k], folds.trains[k] * course.odds
         if folds.onward.any() and odds.any():
             flow = Flow(folds, odds, here, flow_trees(course.leaf_size, 8), seeds[k])
             there = there + flow.values(bellman_targets(log, folds.gamma, there) - own)
@@ -62,8 +62,7 @@ def fit_values(folds: Folds, course: Course, rng: np.random.Generator) -> Values
     def read(k: int) -> ndarray:
         now, then = qs[k].of(log.states), qs[k].of(log.next_states)
         own = now[rows, folds.taken(course.layout)]
-        j = k % len(course.odds)
-        return np.array([own, now[rows, course.here[j]], then[rows, course.there[j]]])
+        return np.array([own, now[rows, course.here], then[rows, course.there]])
 
     for _ in range(MAX_ROUNDS if folds.onward.any() else 1):
         qs = boosted(folds, course.layout, side_by_side(corrected, N_FOLDS), rng)[0]

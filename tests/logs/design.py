@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray
 
 from .family import ManySteps, OneStep, either, gaussian, logistic, noise
-from .tabular import LeftOrRight, Pumps, Sepsis
+from .tabular import Garnet, LeftOrRight, Pumps, Sepsis
 
 
 def score(x: ndarray) -> ndarray:
@@ -35,6 +35,15 @@ def push(x: ndarray, u: ndarray, rng: np.random.Generator) -> tuple:
 
 def wander(x: ndarray, u: ndarray, rng: np.random.Generator) -> tuple:
     return 0.7 * x + 0.7 * rng.normal(size=x.shape), bend(x), rng.random(len(x)) < 0.1
+
+
+def stock(x: ndarray, u: ndarray, rng: np.random.Generator) -> tuple:
+    """Stock on hand, the level of demand, and the day of the week."""
+    held = np.minimum(x[:, 0] + 3 * u, 15)
+    sold = np.minimum(held, rng.poisson(np.exp(1 + 0.4 * x[:, 1]) * (1 + (x[:, 2] > 4) / 2)))
+    demand = 0.8 * x[:, 1] + 0.6 * rng.normal(size=len(x))
+    following = np.column_stack([held - sold, demand, (x[:, 2] + 1) % 7])
+    return following, 2 * sold - 2.4 * u - 0.15 * held - (u > 0), False
 
 
 DESIGN = {
@@ -121,6 +130,26 @@ DESIGN = {
         move=lambda x, u, rng: (x + u[:, None], u - 0.06 * x[:, 0], False),
         noise=0.1,
         rollouts=2000,
+    ),
+    "stock": ManySteps(
+        about="Ordering stock against drifting demand, cut short after 28 days",
+        size=200,
+        gamma=0.95,
+        length=28,
+        states=lambda n, rng: np.column_stack(
+            [rng.integers(8, size=n), rng.normal(size=n), rng.integers(7, size=n)]
+        ),
+        habit=lambda x: 0.3 + 2 * (np.arange(4) == np.clip(2 - x[:, :1] // 3, 0, 3)),
+        move=stock,
+        noise=0,
+        rollouts=4000,
+    ),
+    "random table": Garnet(
+        about="A random problem of 60 states and 3 actions, cut short after 20 steps",
+        size=250,
+        gamma=0.9,
+        length=20,
+        noise=1,
     ),
     "left or right": LeftOrRight(about="Left or Right", size=2000, gamma=0.75),
     "pumps": Pumps(about="The book's pumps", size=500, gamma=0.9, length=30, noise=4),

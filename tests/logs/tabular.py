@@ -92,6 +92,23 @@ class Pumps(Table):
         }
 
 
+class Garnet(Table):
+    """A random finite problem with 60 states, seen as a row and a column number."""
+
+    @cached_property
+    def tables(self) -> dict[str, ndarray]:
+        rng, moves = np.random.default_rng(0), np.zeros((60, 3, 60))
+        for place in np.ndindex(60, 3):
+            moves[*place, rng.choice(60, 4, replace=False)] = rng.dirichlet(np.ones(4))
+        return {
+            "first": np.full(60, 1 / 60),
+            "habit": 0.1 + 0.7 * rng.dirichlet(np.ones(3), 60),
+            "moves": moves,
+            "payments": rng.normal(size=(60, 1, 1)) + 0.3 * rng.normal(size=(60, 3, 1)) + 0 * moves,
+            "seen": 1.0 * np.indices((6, 10)).reshape(2, 60, 1).transpose(1, 2, 0),
+        }
+
+
 @dataclass(kw_only=True)
 class Sepsis(Table):
     """ICU-Sepsis (Choudhary, Gupta and Thomas; MIT licence), under the clinicians' policy."""

@@ -41,7 +41,7 @@ def trial(name: str, seed: int, compare: bool = False) -> dict[str, Any]:
         row |= {"covers": low <= truth <= high, "half": (high - low) / 2}
         row |= {"claims": result.gain_interval[0] > 0}
         if compare and isinstance(family, OneStep):
-            second = family.log(seed + 1000)
+            second = family.log(seed + 40)
             row["ours"] = fq.evaluate_policy(second, result.policy, family.gamma).value - truth
             row["theirs"] = baseline(second, result.policy) - truth
     return row

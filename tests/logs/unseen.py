@@ -1,12 +1,9 @@
 """Families that were written after the estimator's design was settled."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy import ndarray
 
 from .family import ManySteps, OneStep, either, gaussian, logistic, noise
-from .tabular import Table
 
 
 def friedman(x: ndarray) -> ndarray:
@@ -25,15 +22,6 @@ def dose_habit(x: ndarray) -> ndarray:
     return 0.15 + np.exp(-(((np.arange(25) - 12 - 5 * np.tanh(x[:, :1])) / 5) ** 2))
 
 
-def stock(x: ndarray, u: ndarray, rng: np.random.Generator) -> tuple:
-    """Stock on hand, the level of demand, and the day of the week."""
-    held = np.minimum(x[:, 0] + 3 * u, 15)
-    sold = np.minimum(held, rng.poisson(np.exp(1 + 0.4 * x[:, 1]) * (1 + (x[:, 2] > 4) / 2)))
-    demand = 0.8 * x[:, 1] + 0.6 * rng.normal(size=len(x))
-    following = np.column_stack([held - sold, demand, (x[:, 2] + 1) % 7])
-    return following, 2 * sold - 2.4 * u - 0.15 * held - (u > 0), False
-
-
 def course(x: ndarray, u: ndarray, rng: np.random.Generator) -> tuple:
     """Three visits. Treatment helps the severely ill, and harms the frail."""
     y = 0.8 * x + 0.5 * rng.normal(size=x.shape)
@@ -43,21 +31,26 @@ def course(x: ndarray, u: ndarray, rng: np.random.Generator) -> tuple:
     return y, 1.0 * (~died & (x[:, 0] == 2)), died | (x[:, 0] == 2)
 
 
-class Garnet(Table):
-    """A random finite problem with 60 states, seen as a row and a column number."""
+def queue(x: ndarray, u: ndarray, rng: np.random.Generator) -> tuple:
+    """Two queues share a server. The other three inputs are noise."""
+    lengths = x[:, :2] - np.eye(2)[u] * (rng.random((len(x), 2)) < [0.8, 0.6])
+    lengths = np.minimum(lengths.clip(min=0) + (rng.random((len(x), 2)) < 0.25), 8)
+    return np.hstack([lengths, rng.random((len(x), 3))]), -x[:, 0] - 2 * x[:, 1], False
 
-    @cached_property
-    def tables(self) -> dict[str, ndarray]:
-        rng, moves = np.random.default_rng(0), np.zeros((60, 3, 60))
-        for place in np.ndindex(60, 3):
-            moves[*place, rng.choice(60, 4, replace=False)] = rng.dirichlet(np.ones(4))
-        return {
-            "first": np.full(60, 1 / 60),
-            "habit": 0.1 + 0.7 * rng.dirichlet(np.ones(3), 60),
-            "moves": moves,
-            "payments": rng.normal(size=(60, 1, 1)) + 0.3 * rng.normal(size=(60, 3, 1)) + 0 * moves,
-            "seen": 1.0 * np.indices((6, 10)).reshape(2, 60, 1).transpose(1, 2, 0),
-        }
+
+def balance(x: ndarray, u: ndarray, rng: np.random.Generator) -> tuple:
+    """The angle and the speed of a pole that is pushed either way, or left alone."""
+    speed = 0.9 * x[:, 1] + 0.2 * np.sin(x[:, 0]) + 0.2 * (u - 1) + 0.1 * rng.normal(size=len(x))
+    angle = x[:, 0] + 0.3 * speed
+    return np.column_stack([angle, speed]), np.cos(2 * angle) - 0.1 * (u != 1), abs(angle) > 1
+
+
+def customers(n: int, rng: np.random.Generator) -> ndarray:
+    return np.column_stack([rng.integers(50, size=n), rng.normal(size=(n, 4)), rng.random(n) < 0.2])
+
+
+def loyalty(x: ndarray) -> ndarray:
+    return np.sin(x[:, 0] ** 2) + x[:, 1] * (2 * x[:, 5] - 1) / 2
 
 
 UNSEEN = {
@@ -96,19 +89,6 @@ UNSEEN = {
         means=lambda x: np.column_stack([np.tanh(x[:, 1]), np.tanh(x[:, 1]) - 0.5]),
         noise=lambda mean, u, rng: mean + u * (1.5 - 300 * (rng.random(len(u)) < 0.005)),
     ),
-    "stock": ManySteps(
-        about="Ordering stock against drifting demand, cut short after 28 days",
-        size=200,
-        gamma=0.95,
-        length=28,
-        states=lambda n, rng: np.column_stack(
-            [rng.integers(8, size=n), rng.normal(size=n), rng.integers(7, size=n)]
-        ),
-        habit=lambda x: 0.3 + 2 * (np.arange(4) == np.clip(2 - x[:, :1] // 3, 0, 3)),
-        move=stock,
-        noise=0,
-        rollouts=4000,
-    ),
     "three visits": ManySteps(
         about="Survival over three visits, where the sick are treated more; 12 inputs",
         size=1500,
@@ -118,11 +98,35 @@ UNSEEN = {
         move=course,
         noise=0,
     ),
-    "random table": Garnet(
-        about="A random problem of 60 states and 3 actions, cut short after 20 steps",
-        size=250,
+    "offers": OneStep(
+        about="Three useless offers, chosen by a shop's number and an interaction; 6 inputs",
+        size=5000,
+        useless=True,
+        states=customers,
+        habit=lambda x: 0.3 + np.exp(0.8 * loyalty(x)[:, None] * [-1, 0, 1]),
+        means=lambda x: logistic(loyalty(x) - 1)[:, None] * np.ones(3),
+        noise=lambda mean, u, rng: rng.random(len(mean)) < mean,
+    ),
+    "queues": ManySteps(
+        about="Serving one of two queues, cut short after 40 steps; 5 inputs",
+        size=120,
         gamma=0.9,
-        length=20,
+        length=40,
+        states=lambda n, rng: np.hstack([rng.integers(4, size=(n, 2)), rng.random((n, 3))]),
+        habit=lambda x: either(0.15 + 0.7 * logistic(x[:, 1] - x[:, 0])),
+        move=queue,
         noise=1,
+        rollouts=5000,
+    ),
+    "pole": ManySteps(
+        about="Balancing a pole in gusts, from a clumsy controller's log",
+        size=250,
+        gamma=0.95,
+        length=40,
+        states=lambda n, rng: 0.25 * rng.normal(size=(n, 2)),
+        habit=lambda x: 1 + 0.6 * (np.arange(3) == 1 - np.sign(x[:, :1])),
+        move=balance,
+        noise=0.2,
+        rollouts=2000,
     ),
 }
