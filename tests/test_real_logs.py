@@ -191,7 +191,8 @@ def test_masks_see_columns_as_they_were_given(name, blanks):
     )
     log = read(given.assign(u=0, r=0), name, terminal=True)
     shown = log.columns.decode(log.states)
-    pd.testing.assert_frame_equal(shown, given)
+    expected = given.astype("boolean") if name == "flag" and blanks else given
+    pd.testing.assert_frame_equal(shown, expected)
     both = fq.Transitions(given, [0] * 6, [0] * 6, given, True)
     np.testing.assert_array_equal(both.states, log.states)
 

@@ -37,13 +37,6 @@ def _sides(shift: float) -> ndarray:
     return np.array([-shift, shift]).clip(min=0)
 
 
-def _limits(folds: Folds) -> tuple[float, float]:
-    """The least and the most that an episode could earn from the logged rewards."""
-    rewards, stops = folds.log.rewards, 1 - folds.onward
-    totals = np.outer([rewards.min(), rewards.max()], 1 / np.unique(stops).clip(min=1e-100))
-    return totals.min(), totals.max()
-
-
 def _conclude(
     folds: Folds, values: Values, visits: ndarray, modelled: ndarray, lost: dict[str, float]
 ) -> Evaluation:
@@ -73,7 +66,9 @@ def _conclude(
         shift = (modelled * residuals).sum()
         shift *= shift * shift / (shift * shift + Estimate(terms).variance or 1)
         slack += _sides(shift) * (1 + folds.onward.mean()) / 2
-        estimate = Estimate(terms, jumps, slack, limits=_limits(folds))
+        # A return is an average of what the rows would each earn if repeated for ever.
+        totals = folds.log.rewards / (1 - folds.onward).clip(min=1e-100)
+        estimate = Estimate(terms, jumps, slack, limits=(totals.min(), totals.max()))
     return Evaluation(estimate, visits, values, unseen, effective)
 
 

@@ -17,7 +17,9 @@ from .split import N_FOLDS, Folds
 
 MAX_ITERATIONS = 5000
 NEGLIGIBLE = 1e-3  # A discount that ends the iteration.
-HASTE = 1e-5  # Undiscounted, dithering looks as good as collecting a reward. This settles it.
+# Undiscounted, dithering looks as good as collecting a reward. So with gamma = 1, learning
+# discounts by this much over an episode of the usual length. The estimate does not.
+HASTE = 0.02
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,10 @@ def _iterate(
     folds: Folds, train: ndarray, handicaps: ndarray, leaf_size: int, rng: np.random.Generator
 ) -> tuple[ndarray, int]:
     """Run fitted Q iteration on some rows. Return the next targets of all rows, and their N."""
-    log, gamma = folds.log, min(folds.gamma, 1 - HASTE)
+    log, gamma, level = folds.log, folds.gamma, folds.level
     # Values are learned relative to a level that moves with any constant added to them all.
-    level = folds.level if folds.gamma < 1 else log.rewards[log.terminal].min()
+    if gamma == 1:
+        gamma, level = 1 - HASTE * log.terminal.mean(), log.rewards[log.terminal].min()
     rewards = log.rewards - level * (1 - folds.onward)
     arrays = log.states, log.action_index, rewards, log.next_states, log.terminal
     sample, marks = Transitions(*(a[train] for a in arrays)), np.asfortranarray(handicaps[train])

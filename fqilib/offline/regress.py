@@ -59,8 +59,10 @@ def boosted(
     own, left = boost(X, rest, trains, zeros, rng, taken, focus)
     misses = folds.own(np.array(rest))
     factor = 1 if beats(left, (focus * misses * misses).sum(), len(X)) else DOUBT
-    misses -= folds.held_out(own, X)[np.arange(len(X)), taken]
-    qs = [BoostedQ(layout, [shared[k], own[k].scaled(factor)], 0) for k in range(N_FOLDS)]
+    misses -= factor * folds.held_out(own, X)[np.arange(len(X)), taken]
+    qs: list[QFunction] = [
+        BoostedQ(layout, [shared[k], own[k].scaled(factor)], 0) for k in range(N_FOLDS)
+    ]
     return qs, (weights * misses * misses).sum()
 
 

@@ -42,6 +42,8 @@ class Column:
     def of(cls, column: pd.Series, *others: pd.Series) -> "Column":
         """Describe a column. Others hold the same variable, and may add labels."""
         blank, dtype = column.isna(), column.infer_objects().dtype
+        if dtype.kind == "O" and pd.api.types.infer_dtype(column) == "boolean":
+            dtype = pd.BooleanDtype()  # Flags with blanks, which ~ and & then work on.
         if not cells.holds_labels(column):
             known = np.sort(cells.numbers(column[~blank]).to_numpy(float))
             filler = float(known[len(known) // 2]) if len(known) else 0.0
