@@ -25,7 +25,10 @@ parts:
     chapters:
       - file: chapters/better_selection
       - file: chapters/promises
+  - caption: In practice
+    chapters:
       - file: chapters/own_data
+      - file: chapters/policy_worth
   - caption: Reference
     chapters:
       - file: chapters/api

@@ -17,6 +17,7 @@ from .plots import (
     spread,
     subplots,
 )
+from .pumps import Pumps
 from .studies import MazeTest, car_score, over_seeds
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "GREY",
     "MazeTest",
     "ORANGE",
+    "Pumps",
     "car_axes",
     "car_policy",
     "car_score",

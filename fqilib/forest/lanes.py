@@ -18,9 +18,8 @@ from ..portable import compiler
 WIDTH = 32
 ALL = (1 << WIDTH) - 1
 
-# Kernels allocate nothing, so reference counting (_nrt) would only slow their inner loops.
-kernel = compiler(__file__, _nrt=False)
-inlined = njit(error_model="numpy", _nrt=False, forceinline=True)
+kernel = compiler(__file__)
+inlined = njit(error_model="numpy", forceinline=True)
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 

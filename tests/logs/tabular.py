@@ -9,6 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 import fqilib as fq
+from fqilib import book
 
 from .family import Family, Rule, draw
 
@@ -69,25 +70,14 @@ class Pumps(Table):
 
     @cached_property
     def tables(self) -> dict[str, ndarray]:
-        wear, heavy = np.indices((101, 2)).reshape(2, -1)
-        moves, payments = np.zeros((2, 202, 3, 203))
-        for state in range(202):
-            running = np.minimum(wear[state] + np.arange(11 + 10 * heavy[state]), 100)
-            for u, levels in enumerate([[0], running, [wear[state] // 2]]):
-                following = (2 * np.array(levels)[:, None] + [0, 1]).ravel()
-                np.add.at(moves[state, u], following, 1 / len(following))
-        risk = np.maximum(wear - 50, 0) ** 2 / 5000
-        moves[:, 1] *= 1 - risk[:, None]
-        moves[:, 1, -1] = risk
-        payments[:, 0], payments[:, 2] = -20, -3
-        payments[:, 1] = (10 + 4 * heavy - wear / 10)[:, None] - 40 * (np.arange(203) == 202)
-        replace, service = 0.15 * (wear >= 40), 0.08 + 0.12 * (wear >= 60)
+        pumps, failed = book.Pumps(), np.arange(203) == 202
+        moves = np.dstack([pumps.moves, np.outer(pumps.risk, [0, 1, 0])])
         seen = [[(s // 2, s % 2, room) for room in range(10, 31)] for s in range(203)]
         return {
             "first": (np.arange(203) < 2) / 2,
-            "habit": np.column_stack([replace, 1 - replace - service, service]),
+            "habit": pumps.habit,
             "moves": moves,
-            "payments": payments,
+            "payments": pumps.profit[..., None] - 40 * failed,
             "seen": np.array(seen, float),
         }
 

@@ -1,0 +1,125 @@
+"""Each of the offline stages' special rules, on a log or a value for which it matters."""
+
+import numpy as np
+import pytest
+
+import fqilib as fq
+from fqilib.offline.behaviour import Support, _least
+from fqilib.offline.estimate import Estimate
+from fqilib.offline.evaluate import Evaluation, _conclude, _visits, for_average, unless_hidden
+from fqilib.offline.flow import Flow, flow_trees
+from fqilib.offline.split import Folds
+from fqilib.offline.values import Course, Values
+
+from .test_estimates import bandit, half
+
+
+def folds_of(log, gamma):
+    return Folds.of(log, gamma, np.random.default_rng(0))
+
+
+def test_folds_that_disagree_widen_the_interval():
+    n, residuals = 400, np.random.default_rng(0).normal(size=400)
+    plain = Evaluation(Estimate(residuals / n), np.full(n, 1 / n), Values(None, None, residuals))
+    width = half(plain.estimate.interval)
+    unsteady = for_average(plain, np.zeros(n), np.ones(n, bool)).estimate
+    assert half(unsteady.interval) == pytest.approx(np.sqrt(2) * width, rel=0.01)
+    better = for_average(plain, np.full(n, 0.5), np.zeros(n, bool)).estimate
+    assert np.subtract(better.interval, plain.estimate.interval) == pytest.approx([0, 0.5])
+
+
+@pytest.mark.parametrize(
+    "size, noise, scale, withdrawn",
+    [(2, 0.1, 1, True), (0.5, 0.01, 1, False), (2, 1, 1, False), (2, 0.1, 1e-12, False)],
+)
+def test_only_a_sure_and_material_misfit_withdraws_an_estimate(size, noise, scale, withdrawn):
+    scatter = np.resize([0.1, -0.1], 100)  # Terms with a standard error of 1.
+    folds = folds_of(bandit(scatter, 0 * scatter, scatter), 1)
+    misfit = Estimate(scale * (size / 100 + noise * scatter))
+    after = unless_hidden(folds, Evaluation(Estimate(scale * scatter), None, None), misfit)
+    assert isinstance(after.estimate, Estimate) != withdrawn
+
+
+def test_a_row_is_weighed_by_where_its_own_folds_policy_goes():
+    # From state 0, action u leads to state 1 + u. Even folds go to state 1, and odd ones to 2.
+    u = np.arange(600) % 2
+    x, y = np.column_stack([0 * u, 1 + u]).ravel(), np.column_stack([1 + u, 0 * u]).ravel()
+    log = fq.Transitions(x, np.where(x, 0, u.repeat(2)), 0 * x, y, x > 0, np.arange(600).repeat(2))
+    folds = folds_of(log, 1)
+    members = np.array([np.where(x, 0, k % 2) for k in range(6)])
+    here = folds.own(members)
+    course = Course(folds.blind, here, here, 1.0 * (here == log.actions), 8)
+    visits = _visits(folds, course, members, 1.0 * x, np.random.default_rng(0))
+    assert visits[x == 2 - folds.fold % 2].sum() == 0
+    assert visits[x == 1 + folds.fold % 2].sum() == pytest.approx(1, abs=0.1)
+
+
+def test_the_chain_finds_where_the_policy_goes_even_if_values_are_flat_and_noisy():
+    x = np.random.default_rng(0).random(8000)
+    folds = folds_of(fq.Transitions(x, 0 * x, 0 * x, 0.9 + x / 10), 0.9)
+    flow = Flow(folds, np.ones(8000), 0 * x, flow_trees(8192, 8), np.random.default_rng(0))
+    assert flow.visits(folds.starts, 0 * x)[x > 0.89].sum() == pytest.approx(9.11, abs=0.15)
+
+
+def test_on_a_noisy_log_a_few_rows_do_not_make_a_loop():
+    x = np.append(np.arange(400) % 2, [5, 5])  # State 5 was seen twice, and led to itself.
+    folds = folds_of(fq.Transitions(x, 0 * x, x, x, x < 5), 1)
+    flow = Flow(folds, np.ones(402), 1.0 * x, flow_trees(128, 8), np.random.default_rng(0))
+    assert flow.visits(folds.starts, 0.0 * x).sum() < 1.1
+
+
+def test_an_action_that_is_used_everywhere_keeps_its_rarer_states():
+    shares = np.linspace(0.05, 0.95, 4000)
+    seen = shares[np.random.default_rng(0).random(4000) < shares]
+    assert _least(shares, seen) < 0.2 < 0.4 < _least(np.append(shares, np.zeros(1000)), seen)
+
+
+def test_the_usual_action_is_always_a_candidate():
+    log = bandit([0] * 3, [0, 1, 2], [0.5, 0.45, 0.05])
+    support = Support(fq.fitted_q_iteration(log, 1, 1), np.array([0.7, 0.7, 0.01]))
+    handicaps = support.handicaps(np.zeros((1, 1)), np.ones((1, 3), bool))
+    assert np.isfinite(handicaps).tolist() == [[True, False, True]]
+
+
+def test_an_action_gets_no_credit_for_the_states_in_which_it_is_certain():
+    # Action 1 is certain in the good half of 100 clinics. Elsewhere it is optional, and harmful.
+    rng = np.random.default_rng(0)
+    good, clinic = rng.integers(2, size=100), rng.integers(100, size=4000)
+    u = good[clinic] | (rng.random(4000) < 0.4)
+    log = bandit(clinic, u, 0.4 * good[clinic] - 0.15 * u + rng.normal(size=4000))
+    assert fq.learn_policy(log, 1).policy(np.flatnonzero(good == 0)).mean() < 0.3
+
+
+def test_forests_take_over_on_a_fine_table():
+    rng = np.random.default_rng(0)
+    best, x, u = rng.integers(2, size=500), np.arange(16_000) % 500, rng.integers(2, size=16_000)
+    policy = fq.learn_policy(bandit(x, u, u == best[x]), 1).policy
+    assert (policy(np.arange(500)) == best).mean() > 0.99
+
+
+def test_a_tiny_log_is_taken_at_its_word():
+    with pytest.warns(UserWarning, match="too small"):
+        policy = fq.learn_policy(bandit([0, 0], [0, 1], [1, 3]), 1).policy
+    assert policy.q([0]).tolist() == [[1, 3]]
+
+
+def test_an_undiscounted_policy_does_not_dither():
+    log = fq.collect(fq.LeftOrRight(), 1000, max_steps=3, random_state=0)
+    assert (fq.learn_policy(log, 1).policy(np.arange(0.25, 10, 0.5)) == 2).all()
+
+
+def test_stale_splits_do_not_end_the_iteration():
+    # Quitting pays 1 anywhere, and going on for 30 steps pays 3. State 0 is by far the commonest,
+    # and drowns the news of that prize for as long as other states share its leaf.
+    rows = [(s, 1, 3 * (s == 29), s + 1, s == 29) for s in range(30)]
+    rows += [(s, 0, 1, s, True) for s in range(30)]
+    log = fq.Transitions(*zip(*rows * 12 + [rows[0], rows[30]] * 3000, strict=True))
+    assert fq.learn_policy(log, 0.97).policy.q([0])[0, 1] == pytest.approx(3 * 0.97**29, rel=0.01)
+
+
+@pytest.mark.parametrize("size, allowance", [(0.02, 0), (5, 2.5)])
+def test_only_a_correction_that_stands_out_from_the_noise_is_allowed_for(size, allowance):
+    zeros, visits, residuals = np.zeros(100), np.full(100, 0.01), size + np.resize([1, -1], 100)
+    folds = folds_of(bandit(zeros, zeros, residuals), 1)
+    estimate = _conclude(folds, Values(zeros, zeros, residuals), visits, visits, {}).estimate
+    assert estimate.slack == pytest.approx([0, allowance], abs=0.002)
