@@ -11,9 +11,8 @@ from numpy import ndarray
 
 from . import checks
 from .tables import cells
-from .tables.columns import Columns
 from .tables.episodes import number
-from .tables.log import UNFINISHED, read_log
+from .tables.log import UNFINISHED, read_frames, read_log
 
 
 def read_actions(actions: Any) -> ndarray:
@@ -44,6 +43,15 @@ def distinct(actions: ndarray) -> tuple[ndarray, ndarray]:
     example = np.empty(index.max() + 1, np.int64)
     example[index] = np.arange(len(index))
     return actions[example], index
+
+
+def _require_one_order(states: Any, **others: Any) -> None:
+    """Rows are taken by position, so refuse a Series that has been sorted apart from the states."""
+    for name, other in others.items():
+        if isinstance(states, pd.DataFrame | pd.Series) and isinstance(other, pd.Series):
+            mine, theirs = states.index, other.index
+            if len(mine) == len(theirs) and not mine.equals(theirs) and set(mine) == set(theirs):
+                raise ValueError(f"{name} has the index of states in another order. Align them.")
 
 
 class Transitions:
@@ -95,13 +103,15 @@ class Transitions:
         self.columns: Any = None
         self.dropped: dict[str, int] = {}
         self.completed = 0
-        if isinstance(states, pd.DataFrame) and states.size:
-            own, next_states = list(states.columns), pd.DataFrame(next_states)
-            order = own if set(next_states) == set(own) else list(next_states.columns)
-            frames = cells.select(states, own), cells.select(next_states, order)
-            if len(order) == len(own):
-                self.columns = Columns.of(*frames)
-                states, next_states = map(self.columns.encode, frames)
+        _require_one_order(
+            states, actions=actions, rewards=rewards, terminal=terminal, episodes=episodes
+        )
+        if (
+            isinstance(states, pd.DataFrame)
+            and states.size
+            and pd.DataFrame(next_states).shape == states.shape
+        ):
+            self.columns, states, next_states = read_frames(states, next_states, terminal)
         states = checks.finite("states", states)
         arrays = {
             "states": states,

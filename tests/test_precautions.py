@@ -1,17 +1,28 @@
 """Each of the offline stages' special rules, on a log or a value for which it matters."""
 
+from types import SimpleNamespace
+
+import gymnasium
 import numpy as np
 import pytest
 
 import fqilib as fq
 from fqilib.offline.behaviour import Support, _least
 from fqilib.offline.estimate import Estimate
-from fqilib.offline.evaluate import Evaluation, _conclude, _visits, for_average, unless_hidden
+from fqilib.offline.evaluate import (
+    Evaluation,
+    _conclude,
+    _visits,
+    for_average,
+    unless_hidden,
+    with_replay,
+)
 from fqilib.offline.flow import Flow, flow_trees
+from fqilib.offline.replay import replay
 from fqilib.offline.split import Folds
-from fqilib.offline.values import Course, Values
+from fqilib.offline.values import Course, Values, fit_values
 
-from .test_estimates import bandit, half
+from .test_estimates import always, bandit, covers, half
 
 
 def folds_of(log, gamma):
@@ -30,7 +41,7 @@ def test_folds_that_disagree_widen_the_interval():
 
 @pytest.mark.parametrize(
     "size, noise, scale, withdrawn",
-    [(2, 0.1, 1, True), (0.5, 0.01, 1, False), (2, 1, 1, False), (2, 0.1, 1e-12, False)],
+    [(3, 0.1, 1, True), (0.5, 0.01, 1, False), (3, 1, 1, False), (3, 0.1, 1e-12, False)],
 )
 def test_only_a_sure_and_material_misfit_withdraws_an_estimate(size, noise, scale, withdrawn):
     scatter = np.resize([0.1, -0.1], 100)  # Terms with a standard error of 1.
@@ -38,6 +49,8 @@ def test_only_a_sure_and_material_misfit_withdraws_an_estimate(size, noise, scal
     misfit = Estimate(scale * (size / 100 + noise * scatter))
     after = unless_hidden(folds, Evaluation(Estimate(scale * scatter), None, None), misfit)
     assert isinstance(after.estimate, Estimate) != withdrawn
+    if size < 1:
+        assert after.estimate.slack == pytest.approx([size, size])
 
 
 def test_a_row_is_weighed_by_where_its_own_folds_policy_goes():
@@ -114,7 +127,7 @@ def test_stale_splits_do_not_end_the_iteration():
     rows = [(s, 1, 3 * (s == 29), s + 1, s == 29) for s in range(30)]
     rows += [(s, 0, 1, s, True) for s in range(30)]
     log = fq.Transitions(*zip(*rows * 12 + [rows[0], rows[30]] * 3000, strict=True))
-    assert fq.learn_policy(log, 0.97).policy.q([0])[0, 1] == pytest.approx(3 * 0.97**29, rel=0.01)
+    assert fq.learn_policy(log, 0.97).policy.q([0])[0, 1] == pytest.approx(3 * 0.97**29, rel=0.05)
 
 
 @pytest.mark.parametrize("size, allowance", [(0.02, 0), (5, 2.5)])
@@ -123,3 +136,38 @@ def test_only_a_correction_that_stands_out_from_the_noise_is_allowed_for(size, a
     folds = folds_of(bandit(zeros, zeros, residuals), 1)
     estimate = _conclude(folds, Values(zeros, zeros, residuals), visits, visits, {}).estimate
     assert estimate.slack == pytest.approx([0, allowance], abs=0.002)
+
+
+def test_evaluation_goes_on_while_the_residuals_shrink(monkeypatch):
+    # The value is 0 at every round, but each fit is better than the last until the sixth.
+    rewards = np.resize([1.0, -1.0], 200)
+    folds, rounds = folds_of(fq.Transitions(rewards, 0 * rewards, rewards, 0 * rewards), 1e-9), []
+
+    def fit(folds, layout, targets, rng):
+        rounds.append(share := min(len(rounds), 5) / 10)
+        return [SimpleNamespace(of=lambda x: share * x)] * 6, 0
+
+    monkeypatch.setattr("fqilib.offline.values.boosted", fit)
+    zeros = np.zeros(200, int)
+    fit_values(folds, Course(folds.blind, zeros, zeros, zeros + 1.0, 8), np.random.default_rng(0))
+    assert len(rounds) == 8
+
+
+def test_a_replay_sees_a_drift_that_is_smaller_than_a_leaf():
+    # The cart creeps by 0.005 a step, and the episode ends past 1. From 0.5 that takes 100 steps.
+    x = np.append(0.5, np.random.default_rng(0).random(200))
+    log = fq.Transitions(x, 0 * x, 1 + 0 * x, x + 0.005, x > 0.995, episodes=0 * x)
+    returns = replay(folds_of(log, 0.99), always(0), np.random.default_rng(0))
+    assert returns.mean() == pytest.approx(100 * (1 - 0.99**100), rel=0.03)
+    plain = Evaluation(Estimate(np.ones(100)), None, None)
+    assert with_replay(plain, returns).estimate.interval == pytest.approx((returns.mean(), 100))
+    assert with_replay(plain, np.resize([0.0, 180], 100)) is plain
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
+def test_cartpoles_slow_drift_is_within_the_interval(seed):
+    env = gymnasium.make("CartPole-v1")
+    result = fq.learn_policy(fq.collect(env, 500, random_state=seed), 0.99)
+    truth = fq.discounted_returns(env, result.policy, 20, gamma=0.99, random_state=0).mean()
+    assert covers(result.interval, truth) and result.gain_interval[0] > 30

@@ -180,6 +180,8 @@ COLUMNS = {
     "flag": [True, False] * 3,
     "word": list("abcabc"),
     "size": pd.Categorical(list("SLSLSL"), list("SML"), ordered=True),
+    "band": pd.cut([1, 7, 3, 8, 2, 9], [0, 2.5, 5, 10]),
+    "term": pd.Categorical(pd.to_datetime(["2024-01-01", "2024-06-01"] * 3)),
     "ward": pd.Categorical([3, 7, 3, 7, 3, 7]),
 }
 
@@ -265,3 +267,42 @@ def test_nested_observations_flatten_as_gymnasium_does():
     samples = [space.sample() for _ in range(5)]
     expected = [spaces.flatten(space, sample) for sample in samples]
     np.testing.assert_array_equal(Observations.of(space).read(samples), expected)
+
+
+@pytest.mark.parametrize(
+    "flags", [lambda s: pd.Series([True, False])[s.x], lambda s: s.sort_values("x").x == 0]
+)
+def test_a_series_from_a_mask_keeps_to_its_rows(flags):
+    frame = pd.DataFrame({"x": [1, 0, 0, 1] * 50, "u": [0, 0, 1, 1] * 50})
+    log = read(frame.assign(r=frame.u), terminal=True)
+    policy = fq.learn_policy(log, 1, allowed=lambda s: {1: flags(s)}).policy
+    assert policy({"x": [1, 0]}).tolist() == [0, 1]
+
+
+def test_columns_and_rows_are_never_taken_in_the_wrong_order():
+    states = pd.DataFrame({"a": [1.0, 2], "b": [3.0, None]})
+    following = pd.DataFrame({"B": [5, None], "A": [6, None]})
+    log = fq.Transitions(states, [0, 0], [0, 0], following, [False, True])
+    assert log.next_states[0].tolist() == [6, 5, 0]
+    assert log.columns.read(pd.Series({"B": 3, "A": 1})).tolist() == log.states[:1].tolist()
+    with pytest.raises(ValueError, match="rewards has the index of states in another order"):
+        fq.Transitions(states, [0, 0], states.a[::-1], states)
+    with pytest.raises(ValueError, match="'b' is wholly blank"):
+        fq.Transitions(states[1:], [0], [0], states[1:])
+
+
+def test_nested_names_and_a_rules_typing_error():
+    frame = seasons().rename(columns={"t": ("step", "number")}).replace({"u": {0: "fix", 1: "run"}})
+    log = read(frame, [("step", "number")], terminal=True)
+    with pytest.warns(UserWarning, match="No estimate"):
+        result = fq.evaluate_policy(log, lambda s: ["fxi"] * len(s), 1)
+    assert "The rule takes 'fxi', and the log has ['fix', 'run']." in result.notes
+    assert result.importance.index.tolist() == [("step", "number")]
+
+
+def test_a_time_zone_with_no_name_works_but_cannot_be_saved(tmp_path):
+    times = pd.date_range("2024", periods=1000, freq="h", tz="dateutil/Europe/Paris")
+    log = read(seasons().assign(x=times), terminal=True)
+    assert (log.columns.decode(log.states).x == times).all()
+    with pytest.raises(ValueError, match="time zone by name"):
+        fq.learn_policy(log, 1).policy.save(tmp_path / "p")

@@ -39,7 +39,7 @@ def _assess(
     here, there = _along(log, [member.choose for member in learned.members])
     q, own, theirs = policy.q.of(log.states), policy.choose(log.states), survey.folds.own(here)
     gains = q[rows, own] - q[rows, theirs]
-    return for_average(survey.evaluate(here, there, rng), gains, own != theirs), own
+    return for_average(survey.evaluate(here, there, policy.choose, rng), gains, own != theirs), own
 
 
 def learn_policy(
@@ -128,7 +128,8 @@ def evaluate_policy(
     True
     """
     layout, rng = check(log, gamma), np.random.default_rng(random_state)
-    choose = partial(follow, rule, layout)
+    unknown: set[str] = set()
+    choose = partial(follow, rule, layout, unknown)
     here, there = _along(log.in_order(), [choose])
     with progress_bar(2, "valuing", progress) as bar:
         s = Survey.of(log, layout, gamma, rng)
@@ -138,6 +139,8 @@ def evaluate_policy(
             again = learn(folds, layout, s.behaviour, rule.allowed, s.leaf_size, s.noise, rng)
             evaluation = _assess(s, again, rule, rng)[0]
         else:
-            evaluation = s.evaluate(here, there, rng)
+            evaluation = s.evaluate(here, there, choose, rng)
     columns = importance(s.folds.log, layout, choose, rng)
-    return report(s, rule, evaluation, here[0], columns, log.remarks, learned)
+    names = f"{', '.join(sorted(unknown)[:5])}, and the log has {layout.actions.tolist()}"
+    remarks = [f"The rule takes {names}"] * bool(unknown) + log.remarks
+    return report(s, rule, evaluation, here[0], columns, remarks, learned)

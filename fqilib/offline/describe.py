@@ -34,5 +34,7 @@ def importance(
         mixed[:, column] = np.roll(states[:, column], 1, axis=0)
         with suppress(ValueError, LookupError):  # A mask or rule may refuse an impossible state.
             changes[j] = (choose(mixed) != usual).mean()
-    shares = pd.Series(changes, pd.Index(names, name="column"), name="choices changed")
+    shares = pd.Series(
+        changes, pd.Index(names, name="column", tupleize_cols=False), name="choices changed"
+    )
     return shares.sort_values(ascending=False, kind="stable")

@@ -47,7 +47,7 @@ def _conclude(
     unseen = sum(lost.values()) / time
     estimate: Estimate | NoEstimate
     if not folds.large_enough:
-        estimate = NoEstimate("small", folds.first.sum())
+        estimate = NoEstimate("small")
     elif (modelled * (folds.onward - MAX_GAMMA).clip(min=0)).sum() > 0.2:
         estimate = NoEstimate("endless")
     elif unseen > MAX_UNSEEN:
@@ -92,7 +92,11 @@ def _visits(
 
 
 def evaluate(
-    folds: Folds, behaviour: Behaviour, course: Course, members: ndarray, rng: np.random.Generator
+    folds: Folds,
+    behaviour: Behaviour,
+    course: Course,
+    members: ndarray,
+    rng: np.random.Generator,
 ) -> Evaluation:
     """Value a policy. The action number -1 stands for one that is not in the log.
 
@@ -107,7 +111,10 @@ def evaluate(
     arrivals, outside = visits * folds.onward, behaviour.outside
     untried = starts * (~behaviour.seen[rows, here] | (here < 0))
     untried += arrivals * (~behaviour.seen_next[rows, there] | (there < 0)) * ~outside
-    lost = {"untried": untried.sum(), "outside": (arrivals * outside).sum()}
+    lost = {
+        "untried": untried.sum(),
+        "outside": (arrivals * outside).sum(),
+    }
     return _conclude(folds, values, visits, visits, lost)
 
 
@@ -123,6 +130,17 @@ def for_average(evaluation: Evaluation, gains: ndarray, differs: ndarray) -> Eva
     unsteady = np.square(visits * evaluation.values.residuals)[differs].sum()
     new = replace(old, slack=old.slack + _sides((visits * gains).sum()), unsteady=unsteady)
     return replace(evaluation, estimate=new)
+
+
+def with_replay(evaluation: Evaluation, returns: ndarray | None) -> Evaluation:
+    """Stretch the interval by the gap to a replay's mean return, if that is more than its noise."""
+    estimate = evaluation.estimate
+    if isinstance(estimate, Estimate) and returns is not None:
+        gap = returns.mean() - estimate.terms.sum()
+        if gap * gap * len(returns) > 9 * returns.var():
+            slack = np.maximum(estimate.slack, _sides(gap))
+            return replace(evaluation, estimate=replace(estimate, slack=slack))
+    return evaluation
 
 
 def evaluate_logged(
@@ -150,13 +168,11 @@ def evaluate_logged(
 
 
 def unless_hidden(folds: Folds, evaluation: Evaluation, misfit: Estimate) -> Evaluation:
-    """Withdraw an estimate if the state fails to predict the future by enough to matter."""
+    """If the state fails to predict the future, widen the interval by as much, or withdraw it."""
     estimate, size = evaluation.estimate, abs(misfit.value)
-    if (
-        isinstance(estimate, NoEstimate)
-        or size <= folds.surprises.std() / 100 + abs(folds.level) / 1e9
-    ):
+    rounding = folds.surprises.std() / 100 + abs(folds.level) / 1e9
+    if isinstance(estimate, NoEstimate) or size <= max(rounding, 4 * np.sqrt(misfit.variance)):
         return evaluation
-    if size * size > max(16 * misfit.variance, estimate.variance):
+    if size > 2 * np.sqrt(estimate.variance):
         return replace(evaluation, estimate=NoEstimate("hidden", size))
-    return evaluation
+    return replace(evaluation, estimate=replace(estimate, slack=estimate.slack + size))

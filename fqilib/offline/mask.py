@@ -12,6 +12,13 @@ from ..tables import cells
 from ..transitions import distinct, read_actions
 
 Mask = Callable[[Any], Any] | None
+MARK = "row of the query"
+
+
+def _in_order(answer: Any) -> Any:
+    """Undo any sorting of the states. A Series that came from a look-up lacks their mark."""
+    ours = isinstance(answer, pd.Series | pd.DataFrame) and answer.index.name == MARK
+    return answer.sort_index() if ours else answer
 
 
 def _ask(function: Any, name: str, layout: Layout, states: ndarray) -> tuple[Any, Any]:
@@ -21,6 +28,10 @@ def _ask(function: Any, name: str, layout: Layout, states: ndarray) -> tuple[Any
     shown = layout.columns.decode(states) if layout.columns else states.copy()
     try:
         answer = function(shown)
+        parts = answer.values() if isinstance(answer, Mapping) else [answer]
+        indexes = [part.index for part in parts if isinstance(part, pd.Series | pd.DataFrame)]
+        if isinstance(shown, pd.DataFrame) and not all(map(shown.index.equals, indexes)):
+            answer = function(shown.rename_axis(MARK))
     except (KeyError, AttributeError) as error:
         if not isinstance(shown, pd.DataFrame) or getattr(error, "obj", shown) is not shown:
             raise
@@ -28,13 +39,13 @@ def _ask(function: Any, name: str, layout: Layout, states: ndarray) -> tuple[Any
             f"{name} looked for something that it was not given ({error}). It sees only the state "
             f"columns, {list(shown.columns)}. Add any other column that it needs to state=."
         ) from error
-    return shown, answer.sort_index() if isinstance(answer, pd.Series) else answer
+    return shown, _in_order(answer)
 
 
-def _flags(answer: Any) -> ndarray:
-    if isinstance(answer, pd.Series):
-        answer = answer.sort_index()
-    if pd.isna(np.asarray(answer)).any() or not np.isin(answer, (0, 1)).all():
+def _flags(answer: Any, shape: tuple[int, ...]) -> ndarray:
+    answer = np.asarray(_in_order(answer))
+    fits = answer.shape in ((), (1,), shape)
+    if not fits or pd.isna(answer).any() or not np.isin(answer, (0, 1)).all():
         raise ValueError("allowed must give True or False for every state, with no blanks.")
     return np.asarray(answer, bool)
 
@@ -48,16 +59,24 @@ def _places(actions: list[Any], layout: Layout) -> list[int]:
     return [known.index(action) if action in known else -1 for action in actions]
 
 
-def follow(rule: Any, layout: Layout, states: ndarray) -> ndarray:
-    """Return the place in ``layout.actions`` of the rule's action at each state, or -1."""
-    actions = read_actions(_ask(rule, "rule", layout, states)[1])
+def follow(rule: Any, layout: Layout, unknown: set[str], states: ndarray) -> ndarray:
+    """Return the place in ``layout.actions`` of the rule's action at each state.
+
+    An action that is not there gets -1, and is added to ``unknown``.
+    """
+    answer = _ask(rule, "rule", layout, states)[1]
+    if isinstance(answer, pd.DataFrame):
+        raise ValueError("The rule must return an array, with any columns in the order of action=.")
+    actions = read_actions(answer)
     if actions.shape != (len(states), *layout.actions.shape[1:]):
         raise ValueError(
             f"The rule must return one action like {layout.actions[0].tolist()!r} for each of "
             f"{len(states):,} states, but returned shape {actions.shape}."
         )
     used, index = distinct(actions)
-    return np.array(_places(used.tolist(), layout))[index]
+    places = np.array(_places(used.tolist(), layout))
+    unknown.update(map(repr, used[places < 0].tolist()))
+    return places[index]
 
 
 def permitted(allowed: Mask, layout: Layout, states: ndarray) -> ndarray:
@@ -70,9 +89,9 @@ def permitted(allowed: Mask, layout: Layout, states: ndarray) -> ndarray:
         for action, j in zip(answer, _places(list(answer), layout), strict=True):
             if j < 0:
                 raise ValueError(f"allowed names the action {action!r}, but the log has {known}.")
-            flags[:, j] &= _flags(answer[action])
+            flags[:, j] &= _flags(answer[action], flags.shape[:1])
     elif np.shape(answer) == flags.shape:
-        flags[:] = _flags(answer)
+        flags[:] = _flags(answer, flags.shape)
     else:
         raise ValueError(
             f"allowed must return a dict by action, or flags of shape {flags.shape} with columns "

@@ -57,7 +57,12 @@ def write(path: Any, q: QFunction, support: Support, masked: bool, origin: Any) 
         "origin": origin,
         "models": {"q": [], "shares": []},
     }
-    _columns(header)  # What could not be read back must fail now.
+    try:
+        _columns(json.loads(json.dumps(header, default=_plain)))
+    except TypeError as error:
+        raise ValueError(
+            f"A column's type cannot be saved. Give a time zone by name: {error}"
+        ) from None
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save the policy: there is no folder {path.parent}.")
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:

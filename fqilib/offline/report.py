@@ -20,8 +20,7 @@ from .survey import Survey
 N_SHOWN = 8  # The most actions that a result prints.
 CAUSES = {
     "small": f"the log is too small. An estimate needs {MIN_EPISODES} episodes and {MIN_ROWS} "
-    "rows, and it has {:,.0f} episodes. If they are few but long, give next states, and name each "
-    "row as an episode of its own.",
+    "rows. If the episodes are few but long, give next states, and name each row as an episode.",
     "endless": "as far as the log shows, its episodes may never end. Use a smaller gamma.",
     "untried": "for {:.0%} of its time it would take an action that the log does not take in such "
     "states. Follow the logged practice there, or log a trial of that action.",

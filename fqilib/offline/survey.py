@@ -1,5 +1,6 @@
 """Everything that can be said of a log before a policy is chosen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +11,9 @@ from ..qfunction import Layout
 from ..transitions import Transitions
 from .behaviour import Behaviour
 from .estimate import Estimate
-from .evaluate import Evaluation, evaluate, evaluate_logged, unless_hidden
+from .evaluate import Evaluation, evaluate, evaluate_logged, unless_hidden, with_replay
 from .regress import best_leaf_size
+from .replay import replay
 from .requirements import require_deadline_in_state, require_order
 from .split import Folds
 from .values import Course
@@ -46,10 +48,19 @@ class Survey:
         noise = min(np.sqrt(error), logged.values.residuals.std())
         return cls(layout, folds, behaviour, logged, misfit, leaf_size, noise)
 
-    def evaluate(self, here: ndarray, there: ndarray, rng: np.random.Generator) -> Evaluation:
+    def evaluate(
+        self,
+        here: ndarray,
+        there: ndarray,
+        choose: Callable[[ndarray], ndarray],
+        rng: np.random.Generator,
+    ) -> Evaluation:
         """Value the policy that takes these actions at each row's state and next state. They
-        have shape (1, n), or (N_FOLDS, n) if each fold has a policy of its own."""
+        have shape (1, n), or (N_FOLDS, n) if each fold has a policy of its own. ``choose`` gives
+        its action in any state."""
         folds, own = self.folds, self.folds.own(here)
         odds = (folds.log.action_index == own) * folds.weights / self.behaviour.chance
         course = Course(self.layout, own, folds.own(there), odds, self.leaf_size)
-        return unless_hidden(folds, evaluate(folds, self.behaviour, course, here, rng), self.misfit)
+        evaluation = evaluate(folds, self.behaviour, course, here, rng)
+        evaluation = with_replay(evaluation, replay(folds, choose, rng))
+        return unless_hidden(folds, evaluation, self.misfit)

@@ -12,7 +12,7 @@ from .flow import Flow, flow_trees
 from .regress import boosted
 from .split import N_FOLDS, Folds
 
-MAX_ROUNDS = 6
+MAX_ROUNDS = 12
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,11 @@ class Values:
 
 def fit_values(folds: Folds, course: Course, rng: np.random.Generator) -> Values:
     """In each round a ``Flow`` carries the present Bellman residuals over the whole horizon, and
-    boosting fits the corrected targets. Rounds end when the value moves by less than its noise."""
+    boosting fits the corrected targets. They end when, over two rounds, the value has moved by less
+    than its noise and the residuals have stopped shrinking. Long horizons often pause for one."""
     log, rows, seeds = folds.log, np.arange(len(folds.log)), rng.spawn(N_FOLDS)
     # For each fold: Q(x, u), V(x) and V(x').
-    parts, previous = [np.full((3, len(log)), folds.level)] * N_FOLDS, np.inf
+    parts, past = [np.full((3, len(log)), folds.level)] * N_FOLDS, [(np.inf, np.inf)] * 2
 
     def corrected(k: int) -> ndarray:
         (own, here, there), odds = parts[k], folds.trains[k] * course.odds
@@ -69,7 +70,9 @@ def fit_values(folds: Folds, course: Course, rng: np.random.Generator) -> Values
         parts = side_by_side(read, N_FOLDS)
         own, here, there = np.array(parts)[folds.fold, :, rows].T
         residuals, value = bellman_targets(log, folds.gamma, there) - own, here[folds.first].mean()
-        if abs(value - previous) <= residuals.std() / (1 - folds.onward).mean() / np.sqrt(len(log)):
+        scatter = residuals.std()
+        noise = scatter / (1 - folds.onward).mean() / np.sqrt(len(log))
+        if abs(value - past[-2][0]) <= noise and scatter >= 0.99 * past[-2][1]:
             break
-        previous = value
+        past.append((value, scatter))
     return Values(here, there, residuals)

@@ -21,14 +21,14 @@ def refuse(column: pd.Series, bad: Any, problem: str) -> None:
         raise ValueError(f"Column {column.name!r}, row {column.index[i]}: {problem}")
 
 
-def _plain(text: Any) -> str:
+def plain_name(text: Any) -> str:
     """Reduce a name to what people see in it, whatever its case and spacing."""
     return "".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
 def _folded(label: Any) -> str:
     """Reduce a label to what stays the same however it is typed."""
-    return " ".join(unicodedata.normalize("NFD", str(label).casefold()).split())
+    return " ".join(unicodedata.normalize("NFKD", str(label).casefold()).split())
 
 
 def select(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def select(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
         places = [j for j, other in enumerate(found) if other == name] or [
             j
             for j, other in enumerate(found)
-            if _plain(other) == _plain(name) and other not in names
+            if plain_name(other) == plain_name(name) and other not in names
         ]
         if not places:
             raise ValueError(

@@ -23,37 +23,43 @@ class Column:
     Attributes
     ----------
     dtype
-        The name of the pandas type that it came in.
+        The pandas type that it came in, or its name.
     labels
         Its labels, of which the last is ``None`` if it has blanks; or ``None`` for a quantity.
     filler
         For a quantity with blanks, what stands in for one. A second input then flags it.
     order
-        For a ``category`` column, its categories as given, and whether they are ordered.
+        For a ``category`` column: its categories, whether they are ordered, and their type.
     """
 
     name: Any
-    dtype: str = field(compare=False)
+    dtype: Any = field(compare=False)
     labels: list[Any] | None = None
     filler: float | None = None
-    order: tuple[list[Any], bool] | None = field(default=None, compare=False)
+    order: tuple[list[Any], bool, str] | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, column: pd.Series, *others: pd.Series) -> "Column":
         """Describe a column. Others hold the same variable, and may add labels."""
         blank, dtype = column.isna(), column.infer_objects().dtype
+        if blank.all():
+            raise ValueError(f"Column {column.name!r} is wholly blank. Fill it, or leave it out.")
         if dtype.kind == "O" and pd.api.types.infer_dtype(column) == "boolean":
             dtype = pd.BooleanDtype()  # Flags with blanks, which ~ and & then work on.
         if not cells.holds_labels(column):
             known = np.sort(cells.numbers(column[~blank]).to_numpy(float))
-            filler = float(known[len(known) // 2]) if len(known) else 0.0
-            return cls(column.name, str(dtype), filler=filler if blank.any() else None)
+            filler = float(known[len(known) // 2])
+            return cls(column.name, dtype, filler=filler if blank.any() else None)
         order = None
         if isinstance(dtype, pd.CategoricalDtype):
-            order = cells.plain_values(dtype.categories).tolist(), bool(dtype.ordered)
-        joined = pd.concat(
-            [part.dropna() for part in (column, *others) if part.count()] or [column[:0]]
-        )
+            given = dtype.categories
+            values = (
+                given.to_tuples()
+                if isinstance(given, pd.IntervalIndex)
+                else cells.plain_values(given)
+            )
+            order = values.tolist(), bool(dtype.ordered), str(given.dtype)
+        joined = pd.concat([part.dropna() for part in (column, *others) if part.count()])
         labels = sorted(
             cells.labels(joined.astype("category") if order else joined).unique().tolist()
         )
@@ -88,8 +94,8 @@ class Column:
                 column, index < 0, f"{{}} is an unknown category. The log had {self.labels}."
             )
             return self.codes[index]
-        if known.dtype.kind == "M" and "64[" in self.dtype:
-            unlike = (known.dt.tz is None) == ("," in self.dtype)
+        if known.dtype.kind == "M" and "64[" in str(self.dtype):
+            unlike = (known.dt.tz is None) == ("," in str(self.dtype))
             cells.refuse(
                 known,
                 [unlike] * len(known),
@@ -106,11 +112,14 @@ class Column:
             labels = pd.Series(self.labels, dtype=object).take(index).reset_index(drop=True)
             if self.order is None:
                 return labels.astype(self.dtype)
-            places = [
-                -1 if x is None else cells.match(pd.Series([x]), self.order[0])[0]
-                for x in self.labels
-            ]
-            return pd.Series(pd.Categorical.from_codes(np.array(places)[index], *self.order))
+            listed, ordered, kind = self.order
+            if kind.startswith("interval"):
+                closed = pd.api.types.pandas_dtype(kind).closed
+                listed = pd.IntervalIndex.from_tuples(list(map(tuple, listed)), closed)
+            given = pd.Index(listed, dtype=kind)
+            names = pd.Series([x for x in self.labels if x is not None])
+            places = np.append(cells.match(names, cells.plain_values(given).tolist()), -1)
+            return pd.Series(pd.Categorical.from_codes(places[index], given, ordered))
         values, dtype = pd.Series(part[:, 0]), pd.api.types.pandas_dtype(self.dtype)
         if self.filler is not None:
             values = values.mask(part[:, 1] > 0)
@@ -118,7 +127,7 @@ class Column:
             values = pd.to_timedelta((1e6 * values).round(), unit="us")
             if dtype.kind == "M":
                 values += pd.Timestamp(0, tz=getattr(dtype, "tz", None)).as_unit("us")
-            return values.astype(dtype) if "[" in self.dtype else values
+            return values.astype(dtype) if "[" in str(self.dtype) else values
         if dtype.kind == "O":  # Numbers that were typed as text stay numbers.
             return values
         # A query may hold a fraction where the log had whole numbers.
@@ -134,6 +143,8 @@ class Columns:
     @classmethod
     def of(cls, *frames: pd.DataFrame) -> "Columns":
         """Describe the first frame. Others hold the same variables, in the same order."""
+        if not frames[0].columns.is_unique:
+            raise ValueError(f"A state column is named twice, in {list(frames[0].columns)}.")
         places = range(frames[0].shape[1])
         return cls([Column.of(*(frame.iloc[:, j] for frame in frames)) for j in places])
 
@@ -157,7 +168,11 @@ class Columns:
 
     def read(self, states: Any) -> Any:
         """Encode a query that has names. An array is passed on, to be taken by position."""
-        if isinstance(states, pd.Series) and set(self.names) <= set(states.index):
+        if isinstance(states, pd.Series) and (
+            set(self.names) <= set(states.index)
+            or len(self.names) > 1
+            and states.index.dtype.kind == "O"
+        ):
             states = states.to_dict()
         elif isinstance(states, pd.Series) and [states.name] == self.names:
             states = states.to_frame()

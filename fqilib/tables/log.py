@@ -73,6 +73,27 @@ def _marked_off(frame: pd.DataFrame, terminal: Any, blank: ndarray) -> ndarray:
     return np.append(0, np.cumsum(ends & ~np.roll(blank, -1) | blank)[:-1])
 
 
+def _encode(
+    states: pd.DataFrame, following: pd.DataFrame, used: ndarray
+) -> tuple[Columns, ndarray, ndarray]:
+    """Encode states and next states. One that is not ``used`` may be blank."""
+    columns = Columns.of(states, following[used])
+    next_states = (encoded := columns.encode(states)).copy()
+    next_states[used] = columns.encode(following[used])
+    return columns, encoded, next_states
+
+
+def read_frames(
+    states: pd.DataFrame, next_states: Any, terminal: Any
+) -> tuple[Columns, ndarray, ndarray]:
+    """Read two frames of one shape. Their columns are matched by name if they can be."""
+    following, own = pd.DataFrame(next_states), list(states.columns)
+    same = set(map(cells.plain_name, following)) == set(map(cells.plain_name, own))
+    following = cells.select(following, own if same else list(following.columns))
+    unused = following.isna().any(axis=1).to_numpy() & (np.resize(terminal, len(following)) == 1)
+    return _encode(cells.select(states, own), following, ~unused)
+
+
 def read_log(
     whole: pd.DataFrame, state: Any, action: Any, reward: Any, terminal: Any, next_state: Any,
     episode: Any, time: Any, propensity: Any,
@@ -125,10 +146,7 @@ def read_log(
     rewards = cells.numbers(decisions[reward]).to_numpy(float)
     actions = _read_actions(decisions, table, action)
     if next_state:
-        columns = Columns.of(decisions[state], following := decisions[next_state][~ends])
-        states = columns.encode(decisions[state])
-        next_states = states.copy()  # What follows a terminal row is never used, and may be blank.
-        next_states[~ends] = columns.encode(following)
+        columns, states, next_states = _encode(decisions[state], decisions[next_state], ~ends)
     else:
         columns = Columns.of(frame[state])
         visited, rows = columns.encode(frame[state]), np.flatnonzero(kept)
