@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
@@ -13,7 +15,7 @@ from .benchmarks.__main__ import SECTIONS, run
 def test_the_benchmark_runs_at_a_tiny_size(name, tmp_path):
     run(name, tmp_path, tiny=True)
     report = (tmp_path / f"{name}.md").read_text("utf-8")
-    assert "|---|" in report and "nan" not in report
+    assert "|---|" in report and not re.search(r"\bnan\b", report)
 
 
 def test_the_baseline_computes_what_the_library_computes(car_sample):

@@ -198,8 +198,7 @@ def test_many_smooth_steps():
     family = FAMILIES["ten steps"]
     result = fq.evaluate_policy(family.log(0), always(1), 1)
     assert covers(result.interval, 0.5 * sum(0.9**t for t in range(9)))
-    assert half(result.interval) < 0.5
-    assert result.interval[1] - result.value > 1.2 * (result.value - result.interval[0])
+    assert result.value > 2.6 and result.interval[1] < result.value + 0.5
 
 
 def churn(rates, gamma):

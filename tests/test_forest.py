@@ -93,7 +93,7 @@ def test_equally_good_inputs_are_cut_equally_often():
 
 @pytest.mark.parametrize(
     "options",
-    [{"n_estimators": 0}, {"max_features": 0.5}, {"min_samples_split": 1}, {"min_samples_leaf": 0}],
+    [{"n_estimators": 0}, {"max_features": 1.5}, {"min_samples_split": 1}, {"min_samples_leaf": 0}],
 )
 def test_bad_parameters_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):

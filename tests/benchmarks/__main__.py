@@ -8,9 +8,15 @@ from pathlib import Path
 
 import llvmlite.binding
 
-from . import honesty, scaling, selection, speed
+from . import honesty, logs, scaling, selection, speed
 
-SECTIONS = {"speed": speed, "scaling": scaling, "selection": selection, "honesty": honesty}
+SECTIONS = {
+    "speed": speed,
+    "scaling": scaling,
+    "selection": selection,
+    "logs": logs,
+    "honesty": honesty,
+}
 FOLDER = Path(__file__).parents[2] / "chapters" / "measured"
 
 
@@ -24,11 +30,13 @@ def run(name: str, folder: Path, tiny: bool = False) -> None:
 
 
 if __name__ == "__main__":
-    for section in sys.argv[1:] or SECTIONS:
-        run(section, FOLDER)
     processor = llvmlite.binding.get_host_cpu_name()
     packages = ", ".join(f"{name} {version(name)}" for name in ("numba", "scikit-learn"))
-    (FOLDER / "machine.md").write_text(
-        f"The machine has {os.cpu_count()} {platform.machine()} cores (`{processor}`), "
-        f"and runs {platform.system()}, Python {platform.python_version()}, {packages}.\n"
+    machine = (
+        f"Measured on {os.cpu_count()} {platform.machine()} cores (`{processor}`), with "
+        f"{platform.system()}, Python {platform.python_version()}, {packages}."
     )
+    for section in sys.argv[1:] or SECTIONS:
+        run(section, FOLDER)
+        with open(FOLDER / f"{section}.md", "a", encoding="utf-8") as file:
+            file.write(f"\n{machine}\n")
