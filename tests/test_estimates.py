@@ -169,9 +169,14 @@ def test_a_rule_with_an_unknown_action_or_few_rows_gets_no_estimate():
         fq.evaluate_policy(log, lambda x: 1, 1)
 
 
-def test_drift_out_of_the_log_gets_no_estimate():
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("seed", [0, 20, 23])  # In the last two, wide leaves hide the drift.
+def test_drift_out_of_the_log_gets_no_estimate(seed, whole):
+    family = FAMILIES["drift"]
+    if whole:
+        family = replace(family, states=lambda n, rng: np.zeros((n, 1)))
     with pytest.warns(UserWarning, match="states beyond those"):
-        assert np.isnan(fq.learn_policy(FAMILIES["drift"].log(0), 0.9).value)
+        assert np.isnan(fq.learn_policy(family.log(seed), 0.9).value)
 
 
 def test_a_new_combination_of_familiar_values_is_outside_the_log():

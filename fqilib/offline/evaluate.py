@@ -44,7 +44,10 @@ def _conclude(
     visits to states for which the log has no evidence."""
     time, residuals, squares = visits.sum(), values.residuals, np.square(values.residuals)
     effective = time * time / np.square(np.bincount(folds.episodes, visits)).sum()
-    unseen = sum(lost.values()) / time
+    # The chain returns at once from a state outside the log, but the policy might never. A replay
+    # settles that for measurements. Otherwise, count all the time after each exit.
+    stays = 1 if folds.measured.any() else time
+    unseen = min((lost.get("untried", 0) + stays * lost["outside"]) / time, 1)
     estimate: Estimate | NoEstimate
     if not folds.large_enough:
         estimate = NoEstimate("small")
@@ -132,15 +135,20 @@ def for_average(evaluation: Evaluation, gains: ndarray, differs: ndarray) -> Eva
     return replace(evaluation, estimate=new)
 
 
-def with_replay(evaluation: Evaluation, returns: ndarray | None) -> Evaluation:
-    """Stretch the interval by the gap to a replay's mean return, if that is more than its noise."""
+def with_replay(evaluation: Evaluation, replayed: tuple[ndarray, float] | None) -> Evaluation:
+    """Withdraw the estimate if a replay leaves the log. Else stretch the interval by the gap to the
+    replay's mean return, if that is more than its noise."""
     estimate = evaluation.estimate
-    if isinstance(estimate, Estimate) and returns is not None:
-        gap = returns.mean() - estimate.terms.sum()
-        if gap * gap * len(returns) > 9 * returns.var():
-            slack = np.maximum(estimate.slack, _sides(gap))
-            return replace(evaluation, estimate=replace(estimate, slack=slack))
-    return evaluation
+    if isinstance(estimate, NoEstimate) or replayed is None:
+        return evaluation
+    returns, outside = replayed
+    if outside > MAX_UNSEEN:
+        return replace(evaluation, estimate=NoEstimate("outside", outside), unseen=outside)
+    gap = returns.mean() - estimate.terms.sum()
+    if gap * gap * len(returns) <= 9 * returns.var():
+        return evaluation
+    slack = np.maximum(estimate.slack, _sides(gap))
+    return replace(evaluation, estimate=replace(estimate, slack=slack))
 
 
 def evaluate_logged(

@@ -95,6 +95,12 @@ class Folds:
             for x in (self.log.states, self.log.next_states)
         ]
 
+    @cached_property
+    def measured(self) -> ndarray:
+        """Flag the columns that are measurements, and not counts or labels."""
+        columns = self.log.states.T
+        return np.array([len(np.unique(x)) > len(x) / 10 and (x % 1).any() for x in columns])
+
     @property
     def large_enough(self) -> bool:
         """Whether an interval can be trusted."""
