@@ -134,7 +134,9 @@ def test_stale_splits_do_not_end_the_iteration():
 def test_only_a_correction_that_stands_out_from_the_noise_is_allowed_for(size, allowance):
     zeros, visits, residuals = np.zeros(100), np.full(100, 0.01), size + np.resize([1, -1], 100)
     folds = folds_of(bandit(zeros, zeros, residuals), 1)
-    estimate = _conclude(folds, Values(zeros, zeros, residuals), visits, visits, {}).estimate
+    estimate = _conclude(
+        folds, Values(zeros, zeros, residuals), visits, visits, {"outside": 0}
+    ).estimate
     assert estimate.slack == pytest.approx([0, allowance], abs=0.002)
 
 
