@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fqilib as fq
+from fqilib.fqi import layout_for
 from fqilib.offline.behaviour import Support, _least
 from fqilib.offline.estimate import Estimate
 from fqilib.offline.evaluate import (
@@ -18,6 +19,7 @@ from fqilib.offline.evaluate import (
     with_replay,
 )
 from fqilib.offline.flow import Flow, flow_trees
+from fqilib.offline.regress import boosted
 from fqilib.offline.replay import replay
 from fqilib.offline.split import Folds
 from fqilib.offline.values import Course, Values, fit_values
@@ -79,6 +81,38 @@ def test_on_a_noisy_log_a_few_rows_do_not_make_a_loop():
     folds = folds_of(fq.Transitions(x, 0 * x, x, x, x < 5), 1)
     flow = Flow(folds, np.ones(402), 1.0 * x, flow_trees(128, 8), np.random.default_rng(0))
     assert flow.visits(folds.starts, 0.0 * x).sum() < 1.1
+
+
+def test_a_state_that_stayed_put_by_luck_is_no_trap():
+    # In each of 150 states, a step ends the episode half of the time. Its number sets the reward.
+    rng = np.random.default_rng(0)
+    x, ends = np.arange(750) % 150, rng.random(750) < 0.5
+    rewards = ends * rng.normal(size=150)[x]
+    result = fq.evaluate_policy(fq.Transitions(x, 0 * x, rewards, x, ends), always(0), 1)
+    assert covers(result.interval, rewards.sum() / ends.sum()) and half(result.interval) < 0.5
+
+
+def test_the_chain_keeps_up_with_a_push_along_many_measurements():
+    rng = np.random.default_rng(0)
+    x, starts = rng.normal(size=(4000, 12)), np.full(4000, 1 / 4000)
+    folds = folds_of(fq.Transitions(x, 0 * starts, 0 * starts, 0.5 * x + 0.1), 0.5)
+    visits = Flow(folds, 4000 * starts, x.sum(axis=1), flow_trees(8, 32), rng).visits(
+        starts, 0 * starts
+    )
+    # The sum is 2.4 (1 - 2^-t) at step t, and the discounted total of that is 1.6.
+    assert visits @ x.sum(axis=1) == pytest.approx(1.6 + 4 / 3 * x.sum(axis=1).mean(), rel=0.08)
+
+
+def test_a_second_fit_recovers_the_effect_that_the_first_learned_by_heart():
+    rng = np.random.default_rng(0)
+    x, u = rng.normal(size=(2000, 5)), rng.integers(2, size=2000)
+    y = 3 * np.sin(2 * x).sum(axis=1) + u
+    log = bandit(x, u, y)
+    folds, layout, qs, effects = folds_of(log, 1), layout_for(log, "per-action"), [], []
+    for _ in range(3):
+        qs = boosted(folds, layout, [y] * 6, rng, earlier=qs)[0]
+        effects.append(np.mean([np.diff(q.of(x)) for q in qs]))
+    assert effects[0] < 0.8 and effects[2] == pytest.approx(1, abs=0.1)
 
 
 def test_an_action_that_is_used_everywhere_keeps_its_rarer_states():
@@ -156,7 +190,7 @@ def test_evaluation_goes_on_while_the_residuals_shrink(monkeypatch):
     rewards = np.resize([1.0, -1.0], 200)
     folds, rounds = folds_of(fq.Transitions(rewards, 0 * rewards, rewards, 0 * rewards), 1e-9), []
 
-    def fit(folds, layout, targets, rng):
+    def fit(folds, layout, targets, rng, earlier):
         rounds.append(share := min(len(rounds), 5) / 10)
         return [SimpleNamespace(of=lambda x: share * x)] * 6, 0
 

@@ -2,11 +2,11 @@
 
 from . import storage
 from .bagging import Bagging
-from .boost import boost, chances, scores_of
+from .boost import boost, chances, scores_of, trends
 from .estimator import ExtraTrees
 from .frozen import Frozen
 from .lookup import Points
-from .oblivious import Boosted
+from .oblivious import Boosted, extend
 from .queries import Queries, neighbour_order
 from .threads import in_slices, side_by_side
 
@@ -19,9 +19,11 @@ __all__ = [
     "Queries",
     "boost",
     "chances",
+    "extend",
     "in_slices",
     "neighbour_order",
     "scores_of",
     "side_by_side",
     "storage",
+    "trends",
 ]

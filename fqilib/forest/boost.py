@@ -51,6 +51,15 @@ def _directions(X: ndarray, slopes: ndarray, columns: ndarray, n_outputs: int) -
     return kept
 
 
+def trends(X: ndarray, slopes: ndarray, columns: ndarray, n_outputs: int) -> ndarray:
+    """Return up to four linear scores of points (n, d), along which the slopes change most. The
+    first rows are enough to tell, so they should come in random order."""
+    some = X[: 4 * WINDOW].T.copy()
+    scales = np.where(np.ptp(some, axis=1) > 0, some.std(axis=1), np.inf)
+    some = (some - some.mean(axis=1, keepdims=True)) / scales[:, None]
+    return _directions(some, slopes, columns, n_outputs) / scales
+
+
 @jit
 def chances(scores: ndarray) -> ndarray:
     """Like softmax over each row, with (1 + z / 64)^64 for exp, whose last bit is not portable."""
@@ -119,11 +128,7 @@ class _Run:
         self.scores = np.tile(first, (len(X), 1)) if classify else first[self.columns, None]
         self.rows = np.empty((self.n, self.scores.shape[1], 2))
         _derive(self.y, self.weights, self.scores, classify, self.rows)
-        some = X[: min(self.n, 4 * WINDOW)].T.copy()
-        scales = np.where(np.ptp(some, axis=1) > 0, some.std(axis=1), np.inf)
-        some = (some - some.mean(axis=1, keepdims=True)) / scales[:, None]
-        slopes = self.rows[:, :, 0].copy()
-        fits = _directions(some, slopes, self.columns, len(first)) / scales
+        fits = trends(X[: self.n], self.rows[:, :, 0].copy(), self.columns, len(first))
         self.directions = np.vstack([points.labels, fits])
         self.inputs = extend(X, self.directions)
         self.trees: list[tuple[ndarray, ...]] = [

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
-from ..forest import ExtraTrees, Frozen
+from ..forest import ExtraTrees, Frozen, extend, trends
 from .regress import trees
 from .split import Folds
 
@@ -43,6 +43,23 @@ def flow_trees(leaf_size: int, n_trees: int) -> ExtraTrees:
     return trees(size, n_trees, min_samples_leaf=size // 4 if size > 8 else 1)
 
 
+def _inputs(folds: Folds, guide: ndarray, rng: np.random.Generator) -> list[ndarray]:
+    """Return what the trees see of the states and the next states: ranks, and the guide's trend.
+
+    A leaf is wide in each of many measurements. Without their linear score to split on, the chain
+    would lose part of every step that the policy takes along all of them at once.
+    """
+    log = folds.log
+    if folds.measured.sum() < 2 or not folds.onward.any():
+        return folds.ranks
+    rows = rng.permutation(len(log))
+    slopes, only = (guide - guide.mean())[rows, None], np.zeros(len(log), np.int64)
+    trend = trends(log.states[rows], slopes, only, 1) * folds.measured
+    scores = [extend(x, trend)[-1] for x in (log.states, log.next_states)]
+    order = np.sort(scores[0])
+    return [np.c_[x, order.searchsorted(z)] for x, z in zip(folds.ranks, scores, strict=True)]
+
+
 class Flow:
     """From any state, the chain goes on as does one of the log's rows in a similar state.
 
@@ -57,7 +74,7 @@ class Flow:
     ) -> None:  # fmt: skip
         self.rows = rows = np.flatnonzero(odds)
         self.odds, self.onward = odds[rows], folds.onward[rows].clip(max=MAX_GAMMA)
-        self.states, following = folds.ranks
+        self.states, following = _inputs(folds, guide, rng)
         # Where the guide is flat, a trace of noise keeps the trees splitting.
         targets = guide[rows] - guide.mean() + 1e-3 * (guide.std() or 1) * rng.random(len(rows))
         forest = forest.set_params(random_state=rng).grow(self.states[rows], targets)

@@ -41,16 +41,24 @@ def boosted(
     targets: Sequence[ndarray],
     rng: np.random.Generator,
     focus: Any = 1.0,
+    earlier: Sequence[QFunction] = (),
 ) -> tuple[list[QFunction], float]:
     """Fit ``targets[k]`` for each fold k. Return the models and their held-out squared error.
 
     What all actions share is fitted first, and then each action's departure from it. A rare action
     thereby borrows the shape of the common ones, and departs from it only on evidence. The rows
     count by ``focus`` in that second fit.
+
+    The first fit learns some of each row's action effect by heart, which the second then misses.
+    So the departures of any ``earlier`` models are taken out of its targets.
     """
     X, trains, weights, taken = folds.log.states, folds.trains, folds.weights, folds.taken(layout)
-    means = np.array([[y[train].mean()] for y, train in zip(targets, trains, strict=True)])
-    shared, error = boost(folds.points, targets, trains, means, rng, 0 * taken, weights)
+    common = targets
+    if earlier and len(layout.actions) > 1:
+        at = np.arange(len(X)), taken
+        common = side_by_side(lambda k: targets[k] - earlier[k].models[1](X)[at], N_FOLDS)
+    means = np.array([[y[train].mean()] for y, train in zip(common, trains, strict=True)])
+    shared, error = boost(folds.points, common, trains, means, rng, 0 * taken, weights)
     if len(layout.actions) == 1:
         return [BoostedQ(layout, [model], 0) for model in shared], error
     rest = side_by_side(lambda k: targets[k] - shared[k](X)[:, 0], N_FOLDS)

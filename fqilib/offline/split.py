@@ -69,6 +69,12 @@ class Folds:
         return leads & ~np.roll(self.first, -1)
 
     @cached_property
+    def lingers(self) -> bool:
+        """Whether an action sometimes leaves a state as it is, and sometimes does not."""
+        stays = pd.Series((self.keys[0] == self.keys[1]) & ~self.log.terminal)
+        return (stays.groupby([self.keys[0], self.log.action_index]).nunique() > 1).any()
+
+    @cached_property
     def starts(self) -> ndarray:
         """The chance of starting at each row."""
         return self.first / self.first.sum()

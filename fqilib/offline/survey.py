@@ -60,7 +60,9 @@ class Survey:
         its action in any state."""
         folds, own = self.folds, self.folds.own(here)
         odds = (folds.log.action_index == own) * folds.weights / self.behaviour.chance
-        course = Course(self.layout, own, folds.own(there), odds, self.leaf_size)
+        # Where staying put is luck, some state's few rows will all have stayed. They are no loop.
+        leaf_size = max(self.leaf_size, 32 * folds.lingers)
+        course = Course(self.layout, own, folds.own(there), odds, leaf_size)
         evaluation = evaluate(folds, self.behaviour, course, here, rng)
         evaluation = with_replay(evaluation, replay(folds, choose, rng))
         return unless_hidden(folds, evaluation, self.misfit)

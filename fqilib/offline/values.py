@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from ..forest import side_by_side
 from ..fqi import bellman_targets
-from ..qfunction import Layout
+from ..qfunction import Layout, QFunction
 from .flow import Flow, flow_trees
 from .regress import boosted
 from .split import N_FOLDS, Folds
@@ -52,6 +52,7 @@ def fit_values(folds: Folds, course: Course, rng: np.random.Generator) -> Values
     log, rows, seeds = folds.log, np.arange(len(folds.log)), rng.spawn(N_FOLDS)
     # For each fold: Q(x, u), V(x) and V(x').
     parts, past = [np.full((3, len(log)), folds.level)] * N_FOLDS, [(np.inf, np.inf)] * 2
+    qs: list[QFunction] = []
 
     def corrected(k: int) -> ndarray:
         (own, here, there), odds = parts[k], folds.trains[k] * course.odds
@@ -66,7 +67,7 @@ def fit_values(folds: Folds, course: Course, rng: np.random.Generator) -> Values
         return np.array([own, now[rows, course.here], then[rows, course.there]])
 
     for _ in range(MAX_ROUNDS if folds.onward.any() else 1):
-        qs = boosted(folds, course.layout, side_by_side(corrected, N_FOLDS), rng)[0]
+        qs = boosted(folds, course.layout, side_by_side(corrected, N_FOLDS), rng, earlier=qs)[0]
         parts = side_by_side(read, N_FOLDS)
         own, here, there = np.array(parts)[folds.fold, :, rows].T
         residuals, value = bellman_targets(log, folds.gamma, there) - own, here[folds.first].mean()

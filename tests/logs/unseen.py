@@ -77,6 +77,13 @@ def ward(x: ndarray, u: ndarray, rng: np.random.Generator) -> tuple:
     return y, np.tanh(x[:, 1]) + 0.3 * quirk(2, x[:, 0]), rng.random(len(x)) < 0.2
 
 
+def tutor(x: ndarray, u: ndarray, rng: np.random.Generator) -> tuple:
+    """Eight skills, of which tutoring lifts the first six. It costs, and marks level off."""
+    y = 0.8 * x + 0.45 * rng.normal(size=x.shape) + np.outer(u - 0.5, np.arange(8) < 6) / 5
+    marks = np.tanh(x[:, :6].sum(axis=1) / 3) + 0.2 * x[:, 0] * x[:, 7]
+    return y, marks - 0.1 * u, rng.random(len(x)) < 0.05
+
+
 UNSEEN = {
     "twenty inputs": OneStep(
         about="Friedman's function of 5 among 20 inputs drives both treatment and outcome",
@@ -173,5 +180,15 @@ UNSEEN = {
         habit=lambda x: either(0.15 + 0.7 * logistic(1.5 * quirk(2, x[:, 0]) - x[:, 2])),
         move=ward,
         noise=0.5,
+    ),
+    "tutoring": ManySteps(
+        about="Tutoring, given more to the weak, slowly lifts 6 of 8 skills; cut short at 15 weeks",
+        size=400,
+        gamma=0.85,
+        length=15,
+        states=gaussian(8),
+        habit=lambda x: either(0.2 + 0.6 * logistic(-x[:, 0] - abs(x[:, 1]) + 0.8)),
+        move=tutor,
+        noise=0.3,
     ),
 }
