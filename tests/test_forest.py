@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
+from scipy import stats
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -86,6 +87,24 @@ def test_extreme_inputs_are_told_apart(x):
     y = np.arange(len(x), dtype=float)
     forest = fq.ExtraTrees(4, random_state=0).fit(x[:, None], y)
     np.testing.assert_array_equal(forest.predict(x[:, None]), y)
+
+
+def test_a_pair_is_not_split_when_leaves_need_two_rows():
+    forest = fq.ExtraTrees(20, min_samples_leaf=2, random_state=0).fit(np.eye(2), [0, 1])
+    assert forest.predict(np.eye(2)).tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("n_min", [3, 7, 40])
+def test_a_node_is_split_from_n_min_rows_on(n_min):
+    for n in (n_min - 1, n_min):
+        forest = fq.ExtraTrees(1, min_samples_split=n_min).fit(np.eye(n), np.arange(n))
+        assert forest.n_nodes_ == (3 if n == n_min else 1)
+
+
+def test_a_cut_is_uniform_over_the_nodes_range():
+    forest = fq.ExtraTrees(2000, random_state=0).fit([[2], [3], [6]], [0, 1, 2])
+    cuts = [tree["value"][0] for tree in trees_of(forest)]
+    assert stats.kstest(cuts, stats.uniform(2, 4).cdf).pvalue > 0.01
 
 
 def test_equally_good_inputs_are_cut_equally_often():

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,7 +130,7 @@ def test_a_small_log_says_so(n):
     assert np.isnan(result.value) and "too small" in repr(result)
 
 
-def test_limits_are_refused_at_once():
+def test_limits_are_refused_at_once(monkeypatch):
     x = np.arange(5000.0)
     with pytest.raises(ValueError, match="5,000 distinct actions"):
         fq.learn_policy(bandit(x, x, x), 0.9)
@@ -136,6 +138,9 @@ def test_limits_are_refused_at_once():
         fq.learn_policy(fq.Transitions(x, 0 * x, x, x), 0.99999)
     with pytest.raises(ValueError, match="limit is 2,000,000"):
         fq.learn_policy(bandit(*np.zeros((3, 2_000_001))), 0.9)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=1e9))
+    with pytest.raises(MemoryError, match="Learning from 300,000 rows"):
+        fq.learn_policy(bandit(*np.zeros((3, 300_000))), 0.9)
 
 
 def test_a_mask_sees_the_users_columns():

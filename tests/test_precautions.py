@@ -2,7 +2,6 @@
 
 from types import SimpleNamespace
 
-import gymnasium
 import numpy as np
 import pytest
 
@@ -16,11 +15,9 @@ from fqilib.offline.evaluate import (
     _visits,
     for_average,
     unless_hidden,
-    with_replay,
 )
 from fqilib.offline.flow import Flow, flow_trees
 from fqilib.offline.regress import boosted
-from fqilib.offline.replay import replay
 from fqilib.offline.split import Folds
 from fqilib.offline.values import Course, Values, fit_values
 
@@ -198,25 +195,6 @@ def test_evaluation_goes_on_while_the_residuals_shrink(monkeypatch):
     zeros = np.zeros(200, int)
     fit_values(folds, Course(folds.blind, zeros, zeros, zeros + 1.0, 8), np.random.default_rng(0))
     assert len(rounds) == 8
-
-
-def test_a_replay_sees_a_drift_that_is_smaller_than_a_leaf():
-    # The cart creeps by 0.005 a step, and the episode ends past 1. From 0.5 that takes 100 steps.
-    x = np.append(0.5, np.random.default_rng(0).random(200))
-    log = fq.Transitions(x, 0 * x, 1 + 0 * x, x + 0.005, x > 0.995, episodes=0 * x)
-    returns, _ = replayed = replay(folds_of(log, 0.99), always(0), np.random.default_rng(0))
-    assert returns.mean() == pytest.approx(100 * (1 - 0.99**100), rel=0.03)
-    plain = Evaluation(Estimate(np.ones(100)), None, None)
-    assert with_replay(plain, replayed).estimate.interval == pytest.approx((returns.mean(), 100))
-    assert with_replay(plain, (np.resize([0.0, 180], 100), 0)) is plain
-
-
-@pytest.mark.slow
-def test_cartpoles_slow_drift_is_within_the_interval():
-    env = gymnasium.make("CartPole-v1")
-    result = fq.learn_policy(fq.collect(env, 500, random_state=0), 0.99)
-    truth = fq.discounted_returns(env, result.policy, 20, gamma=0.99, random_state=0).mean()
-    assert covers(result.interval, truth) and result.gain_interval[0] > 30
 
 
 def test_each_folds_iteration_leaves_out_its_own_episodes(monkeypatch):

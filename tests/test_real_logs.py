@@ -11,6 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fqilib as fq
+from fqilib.fqi import layout_for
+from fqilib.offline.requirements import require_deadline_in_state, require_order
+from fqilib.offline.split import Folds
 
 
 def read(frame, state="x", **names):
@@ -54,6 +57,46 @@ def test_missing_rows_are_not_taken_for_disorder():
     names = dict(next_state="y", episode="id", terminal=False)
     low, high = fq.learn_policy(read(frame[kept], **names), 0.8).logged_interval
     assert low < fq.learn_policy(read(frame, **names), 0.8).logged_value < high
+
+
+def refused(requirement, log, *arguments):
+    try:
+        requirement(Folds.of(log, 1.0, np.random.default_rng(0)), *arguments)
+    except ValueError:
+        return True
+    return False
+
+
+@pytest.mark.parametrize("step, expected", [(-1, True), (1, False)])
+def test_with_rows_missing_only_a_backward_order_is_refused(step, expected):
+    kept = np.flatnonzero(np.random.default_rng(0).random(1200) < 0.8)[::step]
+    log = fq.Transitions(kept, 0 * kept, kept, kept + 1, episodes=kept // 20)
+    assert refused(require_order, log) == expected
+
+
+@pytest.mark.parametrize("n, expected", [(4, False), (5, True)])
+def test_a_few_episodes_out_of_order_may_be_chance(n, expected):
+    x = np.concatenate([[0, 2, 1]] * n + [[0, 1, 2]] * 30)
+    log = fq.Transitions(x, 0 * x, x, x + 1, episodes=np.arange(len(x)) // 3)
+    assert refused(require_order, log) == expected
+
+
+def test_minus_zero_is_the_same_state_as_zero():
+    log = fq.Transitions([1.0, 0.0], [0, 0], [0, 0], [-0.0, 2.0], episodes=[0, 0])
+    assert Folds.of(log, 1.0, np.random.default_rng(0)).linked[0]
+
+
+@pytest.mark.parametrize("n, ends, expected", [(9, 1, False), (30, 1, True), (30, 0.5, False)])
+def test_a_deadline_takes_many_episodes_that_all_end_at_it(n, ends, expected):
+    frame = seasons(n, 20)
+    log = read(
+        frame.assign(done=frame.done & (frame.id < ends * n)),
+        next_state="x",
+        episode="id",
+        terminal="done",
+    )
+    layout, rng = layout_for(log, "per-action"), np.random.default_rng(0)
+    assert refused(require_deadline_in_state, log, layout, rng) == expected
 
 
 def test_a_deadline_must_show_in_the_state():

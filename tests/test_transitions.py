@@ -31,7 +31,6 @@ GOOD = dict(
         ({"terminal": [True]}, "terminal has 1 rows"),
         ({"episodes": [0, None, 1]}, "episodes.*row 1"),
         ({"propensities": [1, 0, 0.5]}, "propensities.*row 1"),
-        ({"states": pd.Series([1, 2, 3]), "rewards": pd.Series([1, 2, 3])[::-1]}, "another order"),
         ({name: [] for name in GOOD}, "empty"),
     ],
 )

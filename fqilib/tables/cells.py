@@ -88,7 +88,7 @@ def numbers(column: pd.Series) -> pd.Series:
             'If a state or action column holds labels, convert it with .astype("category").',
         )
         if values.dtype.kind == "f":
-            values = column.astype(object).astype(float)  # to_numeric can lose the last digit.
+            values = column.astype(object).astype(float)  # pandas 2 lost the last digit above.
     refuse(column, ~np.isfinite(values.to_numpy(float)), "{} is not a finite number.")
     return values
 
