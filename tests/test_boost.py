@@ -6,6 +6,7 @@ import pytest
 
 import fqilib as fq
 from fqilib.forest import Points, boost, chances, storage
+from fqilib.forest.lookup import Cells, Lookup
 
 from .logs.trial import trial
 
@@ -100,3 +101,52 @@ def test_a_label_that_drives_action_and_reward_is_no_gain(tmp_path):
     policy = fq.learn_policy(log, 1).policy
     policy.save(tmp_path / "p")
     np.testing.assert_array_equal(fq.load_policy(tmp_path / "p").q(states), policy.q(states))
+
+
+def test_a_row_counts_by_its_weight():
+    y, weights = np.arange(3000) % 2.0, 1 + np.arange(3000) % 2 * 2.0
+    rng, X, columns = np.random.default_rng(0), np.zeros((3000, 1)), np.zeros(3000, int)
+    models, loss = boost(Points(X), [y] * 3, TRAINS, np.zeros((3, 1)), rng, columns, weights)
+    assert models[0](X[:1]).item() == pytest.approx(0.75, abs=0.01)
+    assert loss == pytest.approx(1500 * (0.75**2 + 3 * 0.25**2), rel=0.001)
+
+
+def test_boosting_takes_one_round_at_least_and_stops_at_an_exact_fit():
+    X, y = with_noise(np.arange(3000) % 2, 0)
+    assert len(fit(X, y).values) == 6
+    assert len(fit(X, X[:, 0]).values) < 200
+
+
+def test_a_lone_outlier_is_held_back():
+    x = 1.0 * (np.arange(3000) % 10 == 0)
+    X, y = np.column_stack([x, np.arange(3000) % 5 == 0]), 1.0 * x
+    X[1], y[1] = (1, 0), 11
+    assert fit(X, y)(X[1:2]).item() < 10
+
+
+def test_the_last_of_many_inputs_is_tried():
+    X = np.random.default_rng(0).normal(size=(3000, 24))
+    assert np.square(fit(X, abs(X[:, -1]))(X)[:, 0] - abs(X[:, -1])).mean() < 0.02
+
+
+def test_a_sorted_table_is_fitted_as_well_as_a_shuffled_one():
+    X = np.random.default_rng(0).random((60_000, 1))
+    trains, errors = np.arange(60_000) % 3 != np.arange(3)[:, None], []
+    for x in X, np.sort(X, axis=0):
+        errors.append(np.square(fit(x, np.sin(9 * x[:, 0]), trains)(x) - np.sin(9 * x)).mean())
+    assert errors[1] < 3 * errors[0]
+
+
+def test_a_far_lower_score_is_a_far_lower_chance():
+    assert 0 < chances(np.array([[0.0, -200]]))[0, 1] < 1e-18
+
+
+@pytest.mark.parametrize("n_outputs, share", [(1, 5 / 6), (2, 1 / 3)])
+def test_a_cell_of_five_rows_keeps_most_of_a_shared_effect_but_little_of_an_actions(
+    n_outputs, share
+):
+    zeros = np.zeros(5, np.int64)
+    lookup, scores = Lookup(Cells(0, np.empty(0), zeros), np.arange(5), n_outputs), np.zeros((5, 1))
+    for _ in range(30):
+        lookup.refit(zeros, np.stack([1 - scores, np.ones((5, 1))], axis=2), scores)
+    assert scores == pytest.approx(share)

@@ -144,3 +144,16 @@ def test_the_shortcut_for_a_pair_is_the_general_rule(seed, d, k, levels):
     space = [np.empty(d, kind) for kind in (np.int64, float, float, np.int64)]
     general, short = both_ways(table, seed % 16, 16 + seed % 15, rules, np.uint64(seed), *space)
     assert general == short
+
+
+def test_the_best_cut_is_the_one_that_lowers_the_squared_error_most():
+    # Cutting off the last row parts the means further, but cutting into halves gains more.
+    X = np.column_stack([np.arange(40) == 39, np.arange(40) >= 20])
+    forest = fq.ExtraTrees(5, random_state=0).fit(X, X @ [2.3, 1])
+    assert [tree["feature"][0] for tree in trees_of(forest)] == [1] * 5
+
+
+def test_many_rows_at_the_cut_itself_go_left():
+    x = 1 + np.random.default_rng(0).integers(2, size=200) * np.finfo(float).eps
+    forest = fq.ExtraTrees(4, random_state=0).fit(x[:, None], x > 1)
+    np.testing.assert_array_equal(forest.predict(x[:, None]), x > 1)

@@ -7,7 +7,7 @@ import pytest
 
 import fqilib as fq
 from fqilib.fqi import layout_for
-from fqilib.offline.behaviour import Support, _least
+from fqilib.offline.behaviour import Behaviour, Support, _least
 from fqilib.offline.estimate import Estimate
 from fqilib.offline.evaluate import (
     Evaluation,
@@ -16,9 +16,10 @@ from fqilib.offline.evaluate import (
     for_average,
     unless_hidden,
 )
-from fqilib.offline.flow import Flow, flow_trees
-from fqilib.offline.regress import boosted
+from fqilib.offline.flow import Flow, _inputs, flow_trees
+from fqilib.offline.regress import best_leaf_size, boosted
 from fqilib.offline.split import Folds
+from fqilib.offline.survey import Survey
 from fqilib.offline.values import Course, Values, fit_values
 
 from .test_estimates import always, bandit, covers, half
@@ -87,6 +88,45 @@ def test_a_state_that_stayed_put_by_luck_is_no_trap():
     rewards = ends * rng.normal(size=150)[x]
     result = fq.evaluate_policy(fq.Transitions(x, 0 * x, rewards, x, ends), always(0), 1)
     assert covers(result.interval, rewards.sum() / ends.sum()) and half(result.interval) < 0.5
+
+
+def test_without_such_luck_rare_states_keep_their_own_leaves():
+    rows = [(s, 0, s == 29, s + 1, s == 29) for s in range(30)] * 4
+    log = fq.Transitions(*zip(*rows, strict=True))
+    survey = Survey.of(log, layout_for(log, "per-action"), 1, rng := np.random.default_rng(0))
+    zeros = np.zeros((1, 120), int)
+    visits = survey.evaluate(zeros, zeros, always(0), rng).visits
+    assert visits.sum() == pytest.approx(15.5, rel=0.02)
+
+
+def test_the_trend_that_the_chain_splits_on_leaves_out_counts():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.integers(10, size=500), rng.normal(size=(500, 2))])
+    folds = folds_of(fq.Transitions(x, [0] * 500, [0] * 500, x + [1, 0, 0]), 0.5)
+    here, there = _inputs(folds, x.sum(axis=1), rng)
+    np.testing.assert_array_equal(here[:, 3], there[:, 3])
+
+
+def test_a_log_of_few_episodes_still_fills_every_fold():
+    x = np.arange(60)
+    folds = folds_of(fq.Transitions(x, 0 * x, x, x + 1, episodes=x // 30), 0.5)
+    assert np.bincount(folds.fold).tolist() == [10] * 6
+
+
+def test_leaves_are_as_small_as_can_be_without_noise_and_large_with_it():
+    rng = np.random.default_rng(0)
+    x = rng.random(2000)
+    folds = folds_of(bandit(x, 0 * x, x), 1)
+    assert best_leaf_size(folds, folds.blind, np.sin(50 * x), rng)[0] == 2
+    assert best_leaf_size(folds, folds.blind, x + rng.normal(size=2000), rng)[0] >= 128
+
+
+def test_a_freak_use_of_an_action_gets_a_bounded_weight():
+    x = np.arange(4000) % 2
+    u = x * (np.arange(4000) % 4 == 1)
+    u[0] = 1
+    log, rng = bandit(x, u, u), np.random.default_rng(0)
+    assert Behaviour.of(folds_of(log, 1), layout_for(log, "per-action"), rng).chance.min() > 0.1
 
 
 def test_the_chain_keeps_up_with_a_push_along_many_measurements():

@@ -99,6 +99,17 @@ def test_a_deadline_takes_many_episodes_that_all_end_at_it(n, ends, expected):
     assert refused(require_deadline_in_state, log, layout, rng) == expected
 
 
+@pytest.mark.parametrize("shown", ["roughly", "in a table"])
+def test_a_deadline_may_show_roughly_or_to_only_one_kind_of_model(shown):
+    frame, rng = seasons(), np.random.default_rng(0)
+    if shown == "roughly":
+        frame["x"] = frame.t + 0.2 * rng.normal(size=1000)
+    else:
+        frame["x"] = 5 * (frame.id % 25) + frame.t * 2 % 5 + frame.id % 25 % 2 / 2
+    log = read(frame, next_state="x", episode="id", terminal="done")
+    assert not refused(require_deadline_in_state, log, layout_for(log, "per-action"), rng)
+
+
 def test_a_deadline_must_show_in_the_state():
     frame = seasons()
     with pytest.raises(ValueError, match="200 episodes that reach step 5.*Add the step column"):
@@ -310,6 +321,8 @@ def test_nested_observations_flatten_as_gymnasium_does():
     samples = [space.sample() for _ in range(5)]
     expected = [spaces.flatten(space, sample) for sample in samples]
     np.testing.assert_array_equal(Observations.of(space).read(samples), expected)
+    states = np.array(expected)  # A mask may scribble on what it is shown.
+    assert not np.shares_memory(Observations.of(space).decode(states), states)
 
 
 @pytest.mark.parametrize(

@@ -68,3 +68,10 @@ def test_cartpoles_slow_drift_is_within_the_interval():
     result = fq.learn_policy(fq.collect(env, 500, random_state=0), 0.99)
     truth = fq.discounted_returns(env, result.policy, 20, gamma=0.99, random_state=0).mean()
     assert covers(result.interval, truth) and result.gain_interval[0] > 30
+
+
+def test_a_count_beside_a_measurement_carries_no_gap():
+    # The log has every tenth count, so a step of 4 leads back to the same row.
+    count = np.append(0, np.arange(1000) // 10 * 10)
+    x = np.column_stack([count, np.append(0.5, X)])
+    assert replayed(x, 0 * count, x + [[4, 0]], 0.999)[1] == 0

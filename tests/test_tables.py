@@ -164,3 +164,31 @@ def test_categories_survive_encoding(n):
         frame, state="x", action="u", reward="r", next_state="x", terminal=True
     )
     assert log.columns.decode(log.states).x.tolist() == frame.x.tolist()
+
+
+def states_of(states):
+    return fq.Transitions(states, [0] * len(states), [0] * len(states), states)
+
+
+@pytest.mark.parametrize("n, width", [(32, 32), (33, 6), (1000, 10)])
+def test_many_labels_are_coded_in_binary(n, width):
+    assert states_of(pd.DataFrame({"x": [f"no. {i}" for i in range(n)]})).states.shape[1] == width
+
+
+def test_an_identifier_or_a_repeated_name_is_no_state():
+    with pytest.raises(ValueError, match="1,001 different labels"):
+        states_of(pd.DataFrame({"x": [f"no. {i}" for i in range(1001)]}))
+    with pytest.raises(ValueError, match="named twice"):
+        fq.Transitions.from_frame(
+            pd.DataFrame({"x": [1]}), state=["x", "x"], action="x", reward="x", terminal=True
+        )
+
+
+def test_a_blank_is_flagged_and_stands_at_the_median():
+    log = states_of(pd.DataFrame({"x": [1, None, 2, 90]}))
+    assert log.states[1].tolist() == [2, 1]
+
+
+def test_a_mask_sees_a_fraction_in_a_column_of_counts():
+    columns = states_of(pd.DataFrame({"x": [1, 2]})).columns
+    assert columns.decode(columns.read({"x": 1.5})).x.tolist() == [1.5]

@@ -1,5 +1,6 @@
 """Sharing work among threads, and calling it off."""
 
+import os
 import threading
 
 import numpy as np
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 
 from fqilib.forest import in_slices, neighbour_order, side_by_side
 from fqilib.forest.threads import MAX_WORK
+
+from .test_guest import python
 
 
 @given(st.integers(0, 50), st.integers(0, 40 * MAX_WORK))
@@ -50,3 +53,29 @@ def test_neighbours_share_a_block():
     points = np.random.default_rng(0).random((2048, 3)) * [0, 1, 1000]
     blocks = points[neighbour_order(points)].reshape(64, 32, 3)
     assert (np.ptp(blocks, axis=1).mean(axis=0) <= [0, 0.2, 200]).all()
+
+
+def in_a_fresh_program(code):
+    return python(
+        f"from fqilib.forest import *; import threading, os\n{code}", NUMBA_NUM_THREADS="2"
+    )
+
+
+def test_work_inside_shared_work_stays_on_its_thread():
+    code = """
+def inner(_): return side_by_side(lambda k: (os.system("exit"), threading.get_ident())[1], 4)
+print([len(set(threads)) for threads in side_by_side(inner, 2)])"""
+    assert in_a_fresh_program(code) == "[1, 1]"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_threads_work_again_after_a_fork():
+    code = """
+import signal
+side_by_side(abs, 4)
+if not os.fork():
+    signal.alarm(5)
+    print(side_by_side(abs, 4), flush=True)
+    os._exit(0)
+os.wait()"""
+    assert in_a_fresh_program(code) == "[0, 1, 2, 3]"
