@@ -114,7 +114,7 @@ def test_a_row_counts_by_its_weight():
 def test_boosting_takes_one_round_at_least_and_stops_at_an_exact_fit():
     X, y = with_noise(np.arange(3000) % 2, 0)
     assert len(fit(X, y).values) == 6
-    assert len(fit(X, X[:, 0]).values) < 200
+    assert len(fit(X[:, :1].copy(), X[:, 0]).values) < 180
 
 
 def test_a_lone_outlier_is_held_back():
@@ -126,7 +126,8 @@ def test_a_lone_outlier_is_held_back():
 
 def test_the_last_of_many_inputs_is_tried():
     X = np.random.default_rng(0).normal(size=(3000, 24))
-    assert np.square(fit(X, abs(X[:, -1]))(X)[:, 0] - abs(X[:, -1])).mean() < 0.02
+    y = 1.0 * (X[:, -1] * X[:, -2] > 0)
+    assert np.square(fit(X, y)(X)[:, 0] - y).mean() < 0.1
 
 
 def test_a_sorted_table_is_fitted_as_well_as_a_shuffled_one():
@@ -134,7 +135,7 @@ def test_a_sorted_table_is_fitted_as_well_as_a_shuffled_one():
     trains, errors = np.arange(60_000) % 3 != np.arange(3)[:, None], []
     for x in X, np.sort(X, axis=0):
         errors.append(np.square(fit(x, np.sin(9 * x[:, 0]), trains)(x) - np.sin(9 * x)).mean())
-    assert errors[1] < 3 * errors[0]
+    assert errors[1] < 1.5 * errors[0]
 
 
 def test_a_far_lower_score_is_a_far_lower_chance():

@@ -99,14 +99,17 @@ def test_a_deadline_takes_many_episodes_that_all_end_at_it(n, ends, expected):
     assert refused(require_deadline_in_state, log, layout, rng) == expected
 
 
-@pytest.mark.parametrize("shown", ["roughly", "in a table"])
+@pytest.mark.parametrize("shown", ["roughly", "in a sum", "in a table"])
 def test_a_deadline_may_show_roughly_or_to_only_one_kind_of_model(shown):
-    frame, rng = seasons(), np.random.default_rng(0)
-    if shown == "roughly":
-        frame["x"] = frame.t + 0.2 * rng.normal(size=1000)
-    else:
-        frame["x"] = 5 * (frame.id % 25) + frame.t * 2 % 5 + frame.id % 25 % 2 / 2
-    log = read(frame, next_state="x", episode="id", terminal="done")
+    frame, rng = seasons(2000 if shown == "in a table" else 200), np.random.default_rng(0)
+    t, z = frame.t.to_numpy(), rng.normal(size=(len(frame), 6))
+    cells = rng.permutation(900).reshape(5, -1)[t, frame.id % 180]
+    x = {
+        "roughly": t + 0.2 * z[:, 0],
+        "in a sum": z + (t - z.sum(axis=1))[:, None] / 6,
+        "in a table": np.column_stack(divmod(cells, 30)),
+    }[shown]
+    log = fq.Transitions(x, 0 * t, frame.r, x, frame.done, frame.id)
     assert not refused(require_deadline_in_state, log, layout_for(log, "per-action"), rng)
 
 

@@ -195,7 +195,7 @@ def boost(
             len(trains),
         )
         losses, best = [sum(run.loss() for run in runs)], 0
-        tiny, losses[0] = 1e-16 * losses[0], np.inf if coded else losses[0]
+        tiny = 1e-16 * losses[0]
         while len(losses) <= min(best + PATIENCE, MAX_ROUNDS):
             side_by_side(lambda k: runs[k].grow(), len(runs))
             losses.append(sum(run.loss() for run in runs))
