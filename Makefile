@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/ready
 export PATH := $(BIN):$(PATH)
-# Lets glibc reuse the memory of one forest for the next, which saves some 7% of the chapters' time.
+# Lets glibc reuse the memory of one forest for the next, which saves page faults.
 test reproduce: export MALLOC_MMAP_THRESHOLD_ := 1000000000
 test reproduce: export MALLOC_TRIM_THRESHOLD_ := 2000000000
 

@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+import warnings
 
 import joblib
 import numpy as np
@@ -94,3 +96,17 @@ def test_a_study_keeps_to_the_jobs_that_it_is_given():
     with joblib.parallel_config(n_jobs=1):
         table = book.over_seeds(lambda seed: [{"process": os.getpid()}], 3)
     assert set(table.process) == {os.getpid()}
+
+
+@pytest.mark.slow
+def test_a_study_says_nothing_when_joblib_replaces_a_worker_that_has_grown():
+    def study(seed):
+        # A worker's memory is measured after its first job, and then at most once a second.
+        vars(time).setdefault("hoard", []).append(np.ones(50_000_000))
+        time.sleep(1.1)
+        yield {"worker": os.getpid()}
+
+    with joblib.parallel_config(n_jobs=2), warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        workers = book.over_seeds(study, 8).worker
+    assert workers.nunique() > 2 and not said

@@ -1,5 +1,6 @@
 """The papers' ways of scoring a policy, and repeating an experiment over seeds."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -26,7 +27,10 @@ def over_seeds(study: Callable[[int], Iterable[dict[str, Any]]], n_seeds: int) -
         return [{"seed": seed, **row} for row in study(seed)]
 
     n_jobs = get_active_backend()[1] or -1  # All cores, unless parallel_config says otherwise.
-    results = Parallel(n_jobs=n_jobs)(delayed(rows)(seed) for seed in range(n_seeds))
+    with warnings.catch_warnings():
+        # joblib replaces a worker that has grown by 300 MB between jobs. No result is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        results = Parallel(n_jobs=n_jobs)(delayed(rows)(seed) for seed in range(n_seeds))
     return pd.DataFrame([row for result in results for row in result])
 
 
