@@ -97,7 +97,9 @@ def test_a_pair_is_not_split_when_leaves_need_two_rows():
 @pytest.mark.parametrize("n_min", [3, 7, 40])
 def test_a_node_is_split_from_n_min_rows_on(n_min):
     for n in (n_min - 1, n_min):
-        forest = fq.ExtraTrees(1, min_samples_split=n_min).fit(np.eye(n), np.arange(n))
+        forest = fq.ExtraTrees(1, min_samples_split=n_min, random_state=0).fit(
+            np.eye(n), np.arange(n)
+        )
         assert forest.n_nodes_ == (3 if n == n_min else 1)
 
 

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import fqilib as fq
 from fqilib.fqi import layout_for
 from fqilib.offline.requirements import require_deadline_in_state, require_order
-from fqilib.offline.split import Folds
+
+from .test_precautions import folds_of
 
 
 def read(frame, state="x", **names):
@@ -61,7 +62,7 @@ def test_missing_rows_are_not_taken_for_disorder():
 
 def refused(requirement, log, *arguments):
     try:
-        requirement(Folds.of(log, 1.0, np.random.default_rng(0)), *arguments)
+        requirement(folds_of(log, 1.0), *arguments)
     except ValueError:
         return True
     return False
@@ -83,7 +84,7 @@ def test_a_few_episodes_out_of_order_may_be_chance(n, expected):
 
 def test_minus_zero_is_the_same_state_as_zero():
     log = fq.Transitions([1.0, 0.0], [0, 0], [0, 0], [-0.0, 2.0], episodes=[0, 0])
-    assert Folds.of(log, 1.0, np.random.default_rng(0)).linked[0]
+    assert folds_of(log, 1.0).linked[0]
 
 
 @pytest.mark.parametrize("n, ends, expected", [(9, 1, False), (30, 1, True), (30, 0.5, False)])
