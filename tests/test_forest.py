@@ -9,7 +9,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fqilib as fq
 from fqilib.forest.cuts import choose_split, split_pair
-from fqilib.forest.lanes import pointer
+from fqilib.forest.grow import NODE
+from fqilib.forest.lanes import aligned, pointer
 
 
 @parametrize_with_checks([fq.ExtraTrees(5)])
@@ -159,3 +160,26 @@ def test_many_rows_at_the_cut_itself_go_left():
     x = 1 + np.random.default_rng(0).integers(2, size=200) * np.finfo(float).eps
     forest = fq.ExtraTrees(4, random_state=0).fit(x[:, None], x > 1)
     np.testing.assert_array_equal(forest.predict(x[:, None]), x > 1)
+
+
+@pytest.mark.parametrize("d", [1, 3])
+def test_many_queries_end_where_a_naive_walk_takes_them(d):
+    rng = np.random.default_rng(0)
+    forest = fq.ExtraTrees(3, random_state=0).fit(rng.random((60, d)), rng.random(60))
+    queries = rng.random((5000, d))
+    naive = [sum(t["value"][leaf_of(t, x)] for t in trees_of(forest)) / 3 for x in queries]
+    np.testing.assert_array_equal(forest.predict(queries), naive)
+
+
+def test_a_crowd_of_queries_can_go_down_a_very_deep_tree():
+    chain = np.zeros(40_001, NODE)  # Each split has a leaf on its left, and the next on its right.
+    chain["value"], chain["child"][:-1:2] = np.arange(40_001), np.arange(1, 40_000, 2)
+    queries = np.linspace(39_000, 41_000, 1000)[:, None]
+    expected = np.minimum(np.ceil(queries[:, 0] / 2) * 2 + 1, 40_000)
+    np.testing.assert_array_equal(fq.ExtraTrees.of([chain], 1).predict(queries), expected)
+
+
+@given(st.integers(0, 40), st.integers(1, 5))
+def test_aligned_arrays_start_on_a_cache_line(n, d):
+    array = aligned(n + 1, d)
+    assert array.shape == (n + 1, d) and array.ctypes.data % 64 == 0 and not array.any()

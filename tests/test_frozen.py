@@ -128,3 +128,21 @@ def test_weights_that_cannot_fit_in_memory_are_refused():
     frozen = fq.Frozen(fq.ExtraTrees(1).fit(X, 0 * X[:, 0]), X)
     with pytest.raises(MemoryError, match="weights"):
         frozen.weights(X)
+
+
+def test_fully_grown_trees_share_one_line_of_the_table():
+    X, y = np.random.default_rng(0).integers(9, size=(200, 2)), np.arange(200.0) ** 2
+    forest = Frozen(fq.ExtraTrees(6, random_state=0).fit(X, y), X).refill(y)
+    assert forest.table.shape == (1, len(np.unique(X, axis=0)))
+
+
+@given(st.integers(0, 1000), st.integers(2, 7))
+def test_trees_of_which_some_group_the_rows_alike_keep_their_own_means(seed, n):
+    rng = np.random.default_rng(seed)
+    X, queries, (y, z) = rng.random((n, 2)), rng.random((20, 2)), rng.random((2, n))
+    forest = fq.ExtraTrees(9, min_samples_split=4, random_state=seed).fit(X, y)
+    frozen, expected = Frozen(forest, X), weights(forest, X, queries)
+    np.testing.assert_allclose(frozen.weights(queries).toarray(), expected)
+    for refilled in frozen.refill(z), pickle.loads(pickle.dumps(frozen.refill(z))):
+        np.testing.assert_allclose(refilled.predict(queries), expected @ z)
+    np.testing.assert_allclose(forest.predict(queries), expected @ y)

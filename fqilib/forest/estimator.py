@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import checks
 from .grow import NODE, grow
-from .lanes import WIDTH
+from .lanes import WIDTH, aligned
 from .queries import Queries, neighbour_order
 from .threads import in_slices
 from .walk import add_trees
@@ -120,7 +120,7 @@ class ExtraTrees(RegressorMixin, BaseEstimator):
     def at(self, queries: Queries) -> ndarray:
         """``predict`` for rows that are already checked and arranged."""
         blocks, n_trees = queries.blocks, sum(len(roots) for _, roots in self.groves_)
-        totals = np.zeros((len(blocks), WIDTH))
+        totals = aligned(len(blocks), WIDTH)
         in_slices(
             lambda part: add_trees(self.groves_, blocks[part], totals[part]),
             len(blocks),

@@ -1,7 +1,8 @@
 """A forest whose splits are fixed. It is then a fixed weighted average of its targets.
 
 *Leaves* are arrays of shape (n_trees, n) that say where each of n points falls in each tree, and a
-*table* of shape (n_trees, n_leaves) holds one number for each leaf.
+*table* of shape (n_trees, n_leaves) holds one number for each leaf. A table may instead have one
+line for each distinct grouping of the training rows, since leaves are numbered as those reach them.
 """
 
 from functools import cached_property
@@ -14,25 +15,20 @@ from scipy.sparse import csr_array
 
 from .. import checks
 from .estimator import ExtraTrees
-from .lanes import WIDTH, either, kernel
+from .lanes import WIDTH, kernel
 from .queries import Queries, neighbour_order
 from .threads import in_slices
 from .walk import find_leaves
 
 
 @kernel
-def _renumber(tree: ndarray, values: ndarray, out: ndarray) -> None:
-    """Copy a tree, giving its leaves these values in turn."""
+def _number(found: ndarray, numbers: ndarray) -> None:
+    """Replace one tree's nodes by their leaves' numbers. A leaf that has -1 gets the next one."""
     n = 0
-    for i in range(len(tree)):
-        node, leaf = tree[i], tree[i].child == 0
-        out[i].value = either(leaf, values[n], node.value)  # The last node is always a leaf.
-        out[i].feature, out[i].child, n = node.feature, node.child, n + leaf
-
-
-def _with_leaves(tree: ndarray, values: ndarray) -> ndarray:
-    _renumber(tree, values, out := np.empty_like(tree))
-    return out
+    for i in range(len(found)):
+        if numbers[found[i]] < 0:
+            numbers[found[i]], n = n, n + 1
+        found[i] = numbers[found[i]]
 
 
 @kernel
@@ -47,11 +43,16 @@ def _pool(leaves: ndarray, values: ndarray, sizes: ndarray, table: ndarray) -> N
 
 
 @kernel
-def _read(leaves: ndarray, table: ndarray, start: int, totals: ndarray) -> None:
-    for tree in range(len(leaves)):
-        places, values = leaves[tree, start:], table[tree]
-        for i in range(len(totals)):
-            totals[i] += values[places[i]]
+def _read(leaves: ndarray, table: ndarray, lines: ndarray, start: int, totals: ndarray) -> None:
+    for tree in range(0, len(leaves), 2):  # Two at a time is a third faster.
+        places, values = leaves[tree, start:], table[lines[tree]]
+        if tree + 1 < len(leaves):
+            next_places, next_values = leaves[tree + 1, start:], table[lines[tree + 1]]
+            for i in range(len(totals)):
+                totals[i] = totals[i] + values[places[i]] + next_values[next_places[i]]
+        else:
+            for i in range(len(totals)):
+                totals[i] += values[places[i]]
 
 
 class Frozen:
@@ -78,16 +79,18 @@ class Frozen:
         if not hasattr(forest, "groves_"):
             raise ValueError("forest is not fitted, or is not an fqilib.ExtraTrees.")
         X = checks.state_rows(X, forest.n_features_in_)
-        self.settings, trees = forest.get_params(), forest.trees()
-        self.n_leaves = (max(map(len, trees)) + 1) // 2
-        numbers = np.arange(self.n_leaves, dtype=float)
-        self.trees = [_with_leaves(tree, numbers) for tree in trees]
+        self.settings, self.trees = forest.get_params(), forest.trees()
+        self.n_leaves = (max(map(len, self.trees)) + 1) // 2
+        self.numbers = np.full((len(self.trees), 2 * self.n_leaves), -1, np.int32)
         self._known: WeakKeyDictionary[Queries, ndarray] = WeakKeyDictionary()
         self.width, self.rows = X.shape[1], self.leaves(X)
-        self.sizes = self.pool(self.rows, np.ones(len(X)))
-        if 2 * np.count_nonzero(self.sizes) < forest.n_nodes_:
+        if 2 * np.count_nonzero(self.numbers >= 0) < forest.n_nodes_:
             raise ValueError("X leaves a leaf empty. Give the rows that the forest was fitted to.")
-        self.sizes.clip(min=1, out=self.sizes)
+        # Trees that group the rows alike, as fully grown ones do, can share a line of a table.
+        seen: dict[bytes, int] = {}
+        self.lines = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in self.rows])
+        self.groupings = self.rows[np.unique(self.lines, return_index=True)[1]]
+        self.sizes = self.pool(self.groupings, np.ones(len(X))).clip(min=1)
 
     def leaves(self, points: ndarray) -> ndarray:
         """Return the leaves of points of shape (n, d)."""
@@ -100,11 +103,13 @@ class Frozen:
         if queries not in self._known:
             blocks = queries.blocks
             found = np.zeros((len(self.trees), len(blocks) * WIDTH), np.uint32)
-            in_slices(
-                lambda part: find_leaves(self.trees[part], blocks, found[part]),
-                len(found),
-                blocks.size * len(found),
-            )
+
+            def fill(part: slice) -> None:
+                find_leaves(self.trees[part], blocks, found[part])
+                for row, numbers in zip(found[part], self.numbers[part], strict=True):
+                    _number(row, numbers)
+
+            in_slices(fill, len(found), blocks.size * len(found))
             self._known[queries] = found
         return self._known[queries]
 
@@ -122,8 +127,9 @@ class Frozen:
     def read(self, leaves: ndarray, table: ndarray) -> ndarray:
         """Return each point's entry in the table, averaged over the trees."""
         totals = np.zeros(leaves.shape[1])
+        lines = self.lines if len(table) < len(leaves) else np.arange(len(leaves))
         in_slices(
-            lambda part: _read(leaves, table, part.start, totals[part]),
+            lambda part: _read(leaves, table, lines, part.start, totals[part]),
             len(totals),
             leaves.size // 8,
         )
@@ -133,7 +139,7 @@ class Frozen:
         """Return the sparse matrix, shape (m, n), that takes the targets to the predictions at m
         ``points``. Its rows sum to 1."""
         leaves = self.leaves(checks.state_rows(points, self.width))
-        sizes = np.take_along_axis(self.sizes, leaves, axis=1)
+        sizes = self.sizes[self.lines[:, None], leaves]
         n_entries = sizes.sum(axis=0).clip(max=self.rows.shape[1]).sum()
         checks.fits_in_memory(16 * n_entries, "The weights of such large leaves")
 
@@ -141,7 +147,7 @@ class Frozen:
             places = leaves.T + self.n_leaves * np.arange(len(leaves))
             starts = np.arange(len(places) + 1) * len(leaves)
             arrays = shares.T.ravel(), places.ravel(), starts
-            return csr_array(arrays, shape=(len(places), self.sizes.size))
+            return csr_array(arrays, shape=(len(places), self.n_leaves * len(leaves)))
 
         rows = members(self.rows, np.ones(self.rows.shape))
         return members(leaves, 1 / (len(leaves) * sizes)) @ rows.T
@@ -164,12 +170,16 @@ class _Refilled(ExtraTrees):
 
     @cached_property
     def table(self) -> ndarray:
-        return self.frozen.pool(self.frozen.rows, self.targets, self.frozen.sizes)
+        return self.frozen.pool(self.frozen.groupings, self.targets, self.frozen.sizes)
 
     @cached_property
     def groves_(self) -> list[tuple[ndarray, ndarray]]:  # type: ignore[override]
-        trees = list(map(_with_leaves, self.frozen.trees, self.table))
-        return ExtraTrees.of(trees, self.n_features_in_).groves_
+        frozen, forest = self.frozen, ExtraTrees.of(self.frozen.trees, self.n_features_in_)
+        for tree, numbers, line in zip(forest.trees(), frozen.numbers, frozen.lines, strict=True):
+            np.copyto(
+                tree["value"], self.table[line, numbers[: len(tree)]], where=tree["child"] == 0
+            )
+        return forest.groves_
 
     def __sklearn_clone__(self) -> ExtraTrees:
         return ExtraTrees(**self.get_params())

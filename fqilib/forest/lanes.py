@@ -6,9 +6,11 @@ function here emits a few portable LLVM vector instructions. The order of every 
 not give. Changing ``WIDTH`` changes the last bit of sums, and so every stored output.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic, models, register_model
@@ -22,6 +24,12 @@ kernel = compiler(__file__)
 inlined = njit(error_model="numpy", forceinline=True)
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """Return zeros that start on a cache line, so that no vector is read across two."""
+    room = np.zeros(math.prod(shape) + 8)
+    return room[-room.ctypes.data // 8 % 8 :][: len(room) - 8].reshape(shape)
 
 
 class _LanesType(types.Type):
@@ -124,8 +132,8 @@ def fill(builder: Any, number: Any) -> Any:
 
 @_instruction(types.void)
 def add_whole(builder: Any, array: Any, offset: Any, mask: Any, number: Any) -> Any:
-    """Add a whole-valued float to the lanes in ``mask``, in an array of 32-bit integers."""
-    vector = _repeat(builder, builder.fptosi(number, ir.IntType(32)))
+    """Add an integer to the lanes in ``mask``, in an array of 32-bit integers."""
+    vector = _repeat(builder, builder.trunc(number, ir.IntType(32)))
     address = builder.bitcast(builder.gep(array, [offset]), vector.type.as_pointer())
     share = builder.select(_flags(builder, mask), vector, vector.type(None))
     builder.store(builder.add(builder.load(address, align=4), share), address, align=4)

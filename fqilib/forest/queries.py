@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy import ndarray
 
-from .lanes import WIDTH, kernel
+from .lanes import WIDTH, aligned, kernel
 
 N_MARKS = 128  # Quantiles that turn an input into a rough rank.
 
@@ -82,4 +82,6 @@ class Queries:
         """The points as (n_blocks, d, WIDTH), with the last one repeated to fill its block."""
         n, d = self.points.shape
         rows = np.minimum(np.arange(-(-n // WIDTH) * WIDTH), n - 1)
-        return np.ascontiguousarray(self.points[rows].reshape(-1, WIDTH, d).swapaxes(1, 2))
+        blocks = aligned(len(rows) // WIDTH, d, WIDTH)
+        blocks[:] = self.points[rows].reshape(-1, WIDTH, d).swapaxes(1, 2)
+        return blocks

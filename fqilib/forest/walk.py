@@ -2,10 +2,10 @@
 
 Neighbouring queries share most of their path, so one vector comparison settles a node for a whole
 block. A *visit* packs a block and a node into one integer, and is followed in its list by the mask
-of the block's queries that reach the node. Once only a few are left together, each goes on alone.
+of the block's queries that reach the node.
 
 A list is always written to, and advances only if the entry belongs in it, so there is no branch to
-guess. Lists are sorted in loops that wait for no node, so that slow reads of nodes overlap.
+guess.
 """
 
 import numpy as np
@@ -15,68 +15,69 @@ from numpy import ndarray
 from . import lanes as v
 from .lanes import ALL, WIDTH, inlined, kernel
 
-FLIGHT = 64  # Blocks that travel together.
-FEW = 4
+FLIGHT = 128  # Blocks that travel together.
+CROWD = 16  # The fewest blocks for which a node gets a loop of its own.
 NODE_BITS = (1 << 32) - 1
-# Where each of four lists starts in the scratch space.
-MOVING, MOVED, ENDED, APART, ROOM = ((2 * FLIGHT * WIDTH + 8) * k for k in range(5))
+SHELF = FLIGHT + 2  # A stack's entry: a node, where the entry ends, and blocks packed with masks.
+# Where three lists and the stack start in the scratch space.
+MOVING, MOVED, ENDED, STACK, ROOM = ((2 * FLIGHT * WIDTH + 8) * k for k in range(5))
 
 
 @inlined
-def _together(
-    tree: ndarray, x: ndarray, n_features: int, n: int, lists: ndarray
-) -> tuple[int, int]:
-    """Walk n blocks down. Return the ends of the lists of visits to leaves, and by few queries."""
+def _by_node(tree: ndarray, x: ndarray, n_features: int, n: int, lists: ndarray) -> tuple[int, int]:
+    """Take n blocks past the crowded nodes, depth first. Return the ends of two lists of visits:
+    to the other splits, and to leaves."""
     for i in range(n):
-        lists[2 * i], lists[2 * i + 1] = i << 32, ALL
-    moving, ended, apart = 2 * n, ENDED, APART
-    while moving:
-        for i in range(0, moving, 2):
+        lists[STACK + 2 + i] = i << 32 | ALL
+    lists[STACK], lists[STACK + 1] = 0, STACK + 2 + n
+    top, moving, ended = STACK, MOVING, ENDED
+    while top >= STACK:
+        place, stop = lists[top], lists[top + 1]
+        node = tree[uint64(place)]
+        if (node.child == 0) | (stop - top < 2 + CROWD) | (top > ROOM - 2 * SHELF):
+            at = v.either(node.child == 0, ended, moving)
+            for i in range(top + 2, stop):
+                lists[at], lists[at + 1] = lists[i] & ~ALL | place, lists[i] & ALL
+                at += 2
+            ended, moving = (at, moving) if node.child == 0 else (ended, at)
+            top -= SHELF
+            continue
+        left, right, cut, child = top + 2, top + SHELF + 2, v.fill(node.value), node.child
+        column = node.feature * WIDTH
+        for i in range(top + 2, stop):
+            entry = lists[i]
+            side = v.above(v.load(x, (entry >> 32) * n_features * WIDTH + column), cut) & entry
+            lists[left], lists[right] = entry ^ side, entry & ~ALL | side
+            left, right = left + (side != entry & ALL), right + (side != 0)
+        lists[top], lists[top + 1] = child, left
+        top += SHELF
+        lists[top], lists[top + 1] = child + 1, right
+    return moving, ended
+
+
+@inlined
+def _by_level(
+    tree: ndarray, x: ndarray, n_features: int, moving: int, ended: int, lists: ndarray
+) -> int:
+    """Move all visits a level at a time, so that slow reads of their nodes overlap. Return the end
+    of the list of visits to leaves."""
+    start, other = MOVING, MOVED
+    while moving > start:
+        stop, moving = moving, other
+        for i in range(start, stop, 2):
             visit, mask = lists[i], lists[i + 1]
             block, node = visit >> 32, tree[uint64(visit & NODE_BITS)]
             v.prefetch(tree, node.child)
+            v.prefetch(tree, node.child + 1)  # It may be on the next cache line.
             inputs = v.load(x, (block * n_features + node.feature) * WIDTH)
             side, leaf = v.above(inputs, v.fill(node.value)), node.child == 0
-            # Both sides' masks go in one integer. A leaf has its own on both.
-            sides = v.either(leaf, mask | mask << 32, mask & ~side | (mask & side) << 32)
-            lists[MOVED + i] = v.either(leaf, visit, (block << 32) + node.child)
-            lists[MOVED + i + 1] = sides
-        moving, moved = MOVING, MOVED + moving
-        for i in range(MOVED, moved, 2):
-            visit, left, right = lists[i], lists[i + 1] & ALL, lists[i + 1] >> 32 & ALL
-            lists[ended], lists[ended + 1] = visit, left
-            ended += 2 * (left == right)
-            for k, part in ((0, left & ~right), (1, right & ~left)):
-                many = v.count(part) > FEW
-                at = v.either(many, moving, apart)
-                lists[at], lists[at + 1] = visit + k, part
-                moving, apart = moving + 2 * many, apart + 2 * ((part != 0) - many)
-    return ended, apart
-
-
-@inlined
-def _alone(tree: ndarray, x: ndarray, n_features: int, apart: int, lists: ndarray) -> int:
-    """Walk single queries down, each packed with its node. Return the end of their list."""
-    moving, moved = MOVING, MOVED
-    for i in range(APART, apart, 2):
-        first, mask = lists[i] + (lists[i] >> 32) * (WIDTH - 1 << 32), lists[i + 1]
-        size = v.count(mask)
-        for k in range(FEW):
-            lists[moving + k], mask = first + (v.first(mask) << 32), mask & (mask - 1)
-        moving += size
-    while moving:
-        for _ in range(2):
-            for i in range(moving):
-                query, node = lists[i] >> 32, tree[uint64(lists[i] & NODE_BITS)]
-                at = (query & -WIDTH) * n_features + node.feature * WIDTH + (query & WIDTH - 1)
-                child = (query << 32) + node.child + (x[at] > node.value)
-                lists[i] = v.either(node.child == 0, lists[i], child)
-        moving, before = MOVING, moving
-        for i in range(before):
-            lists[moved] = lists[moving] = visit = lists[i]
-            leaf = tree[uint64(visit & NODE_BITS)].child == 0
-            moved, moving = moved + leaf, moving + 1 - leaf
-    return moved
+            lists[ended], lists[ended + 1] = visit, mask
+            ended, mask, visit = ended + 2 * leaf, mask & (leaf - 1), (block << 32) + node.child
+            for k, part in ((0, mask & ~side), (1, mask & side)):
+                lists[moving], lists[moving + 1] = visit + k, part
+                moving += 2 * (part != 0)
+        start, other = other, start
+    return ended
 
 
 @kernel
@@ -84,29 +85,22 @@ def _walk(
     nodes: ndarray, roots: ndarray, blocks: ndarray, totals: ndarray, found: ndarray,
     scratch: ndarray,
 ) -> None:  # fmt: skip
-    """Add each query's leaf value to ``totals`` or, if that is empty, to ``found``."""
-    (n_blocks, n_features, _), lists, sums = blocks.shape, v.pointer(scratch), v.pointer(totals)
+    """Add each query's leaf value to ``totals`` or, if that is empty, its node to ``found``."""
+    (n_blocks, n_features, _), lists = blocks.shape, v.pointer(scratch)
     for root in roots:
         tree = nodes[root:]
         for base in range(0, n_blocks, FLIGHT):
             x, n = v.pointer(blocks[base]), min(FLIGHT, n_blocks - base)
-            ended, apart = _together(tree, x, n_features, n, lists)
-            for i in range(MOVED, _alone(tree, x, n_features, apart, lists)):
-                at = base * WIDTH + (lists[i] >> 32)
-                value = tree[uint64(lists[i] & NODE_BITS)].value
-                if len(totals):
-                    sums[at] += value
-                else:
-                    found[uint64(at)] = value
-            for i in range(ENDED, ended, 2):
+            moving, ended = _by_node(tree, x, n_features, n, lists)
+            for i in range(ENDED, _by_level(tree, x, n_features, moving, ended, lists), 2):
                 at = (base + (lists[i] >> 32)) * WIDTH
-                value, mask = tree[uint64(lists[i] & NODE_BITS)].value, lists[i + 1]
+                leaf, mask = lists[i] & NODE_BITS, lists[i + 1]
                 # Adding zero to the other lanes avoids a masked store, which is slow on AMD.
                 if len(totals):
-                    share = v.where(mask, v.fill(value), v.fill(0.0))
+                    share = v.where(mask, v.fill(tree[uint64(leaf)].value), v.fill(0.0))
                     v.store(totals, at, v.add(v.load(totals, at), share))
                 else:
-                    v.add_whole(found, at, mask, value)
+                    v.add_whole(found, at, mask, leaf)
 
 
 def add_trees(groves: list[tuple[ndarray, ndarray]], blocks: ndarray, totals: ndarray) -> None:
@@ -117,7 +111,7 @@ def add_trees(groves: list[tuple[ndarray, ndarray]], blocks: ndarray, totals: nd
 
 
 def find_leaves(trees: list[ndarray], blocks: ndarray, found: ndarray) -> None:
-    """Fill a row of zeros in ``found`` for each tree, whose leaves hold whole numbers."""
+    """Fill a row of zeros in ``found`` for each tree, with the nodes where queries end."""
     scratch, unused = np.empty(ROOM, np.int64), np.empty((0, WIDTH))
     for tree, row in zip(trees, found, strict=True):
         _walk(tree, np.zeros(1, np.int64), blocks, unused, row, scratch)
