@@ -152,6 +152,15 @@ def test_a_second_fit_recovers_the_effect_that_the_first_learned_by_heart():
     assert effects[0] < 0.8 and effects[2] == pytest.approx(1, abs=0.1)
 
 
+def test_luck_in_a_few_risky_states_does_not_set_actions_apart(monkeypatch):
+    monkeypatch.setattr("fqilib.offline.regress.DOUBT", 0)
+    for rng in map(np.random.default_rng, range(20)):
+        x, u = rng.random((1000, 2)), rng.integers(2, size=1000)
+        log = bandit(x, u, y := rng.normal(size=1000) * (x[:, 0] > 0.93))
+        q = boosted(folds_of(log, 1), layout_for(log, "per-action"), [y] * 6, rng)[0][0]
+        assert not np.diff(q.of(x)).any()
+
+
 def test_an_action_that_is_used_everywhere_keeps_its_rarer_states():
     shares = np.linspace(0.05, 0.95, 4000)
     seen = shares[np.random.default_rng(0).random(4000) < shares]

@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from ..forest import ExtraTrees, Frozen, extend, trends
 from .regress import trees
-from .split import Folds
+from .split import Folds, ranked
 
 MAX_GAMMA = 0.9999  # Keeps the equations solvable where episodes never end.
 
@@ -55,9 +55,8 @@ def _inputs(folds: Folds, guide: ndarray, rng: np.random.Generator) -> list[ndar
     rows = rng.permutation(len(log))
     slopes, only = (guide - guide.mean())[rows, None], np.zeros(len(log), np.int64)
     trend = trends(log.states[rows], slopes, only, 1) * folds.measured
-    scores = [extend(x, trend)[-1] for x in (log.states, log.next_states)]
-    order = np.sort(scores[0])
-    return [np.c_[x, order.searchsorted(z)] for x, z in zip(folds.ranks, scores, strict=True)]
+    scores = ranked(*(extend(x, trend)[-1:].T for x in (log.states, log.next_states)))
+    return [np.c_[x, z] for x, z in zip(folds.ranks, scores, strict=True)]
 
 
 class Flow:

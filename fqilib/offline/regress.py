@@ -11,7 +11,7 @@ from ..qfunction import Layout, Probe, QFunction, fit_copy
 from .split import N_FOLDS, Folds
 
 EVIDENCE = 8  # One model beats another if it saves the squared error of this many rows.
-DOUBT = 0.075  # Differences between actions are scaled by this if they lack that evidence.
+DOUBT = 0.075  # Differences between actions are scaled by this if they could be luck.
 
 
 def beats(error: float, other: float, n_rows: int) -> bool:
@@ -64,10 +64,13 @@ def boosted(
     rest = side_by_side(lambda k: targets[k] - shared[k](X)[:, 0], N_FOLDS)
     zeros = np.zeros((N_FOLDS, len(layout.actions)))
     focus = focus * weights
-    own, left = boost(folds.points, rest, trains, zeros, rng, taken, focus)
-    misses = folds.own(np.array(rest))
-    factor = 1 if beats(left, (focus * misses * misses).sum(), len(X)) else DOUBT
-    misses -= factor * folds.held_out(own, X)[np.arange(len(X)), taken]
+    own = boost(folds.points, rest, trains, zeros, rng, taken, focus)[0]
+    misses, moves = folds.own(np.array(rest)), folds.held_out(own, X)[np.arange(len(X)), taken]
+    # The saving in squared error must be two of its standard errors. Its size alone says little
+    # where a few rows hold most of the error, as with rare deaths.
+    savings = focus * moves * (2 * misses - moves)
+    factor = 1 if savings.mean() * np.sqrt(len(X)) > 2 * savings.std() else DOUBT
+    misses -= factor * moves
     qs: list[QFunction] = [
         BoostedQ(layout, [shared[k], own[k].scaled(factor)], 0) for k in range(N_FOLDS)
     ]

@@ -18,6 +18,12 @@ N_FOLDS = 6
 MIN_EPISODES, MIN_ROWS = 24, 100
 
 
+def ranked(*tables: ndarray) -> list[ndarray]:
+    """Replace each number by its rank in the same column of the first table."""
+    columns = np.sort(tables[0].T)
+    return [1.0 * np.column_stack(list(map(np.searchsorted, columns, x.T))) for x in tables]
+
+
 @dataclass(frozen=True)
 class Folds:
     """A log in time order, with each row's episode (0, 1, 2, ...) and fold.
@@ -96,12 +102,8 @@ class Folds:
 
     @cached_property
     def ranks(self) -> list[ndarray]:
-        """The states and the next states, with each number replaced by its rank in its column."""
-        columns = np.sort(self.log.states.T)
-        return [
-            1.0 * np.column_stack(list(map(np.searchsorted, columns, x.T)))
-            for x in (self.log.states, self.log.next_states)
-        ]
+        """The states and the next states, as ranks."""
+        return ranked(self.log.states, self.log.next_states)
 
     @cached_property
     def measured(self) -> ndarray:
