@@ -174,7 +174,7 @@ def test_many_queries_end_where_a_naive_walk_takes_them(d):
 def test_a_crowd_of_queries_can_go_down_a_very_deep_tree():
     chain = np.zeros(40_001, NODE)  # Each split has a leaf on its left, and the next on its right.
     chain["value"], chain["child"][:-1:2] = np.arange(40_001), np.arange(1, 40_000, 2)
-    queries = np.linspace(39_000, 41_000, 1000)[:, None]
+    queries = np.linspace(0, 41_000, 1000)[:, None]
     expected = np.minimum(np.ceil(queries[:, 0] / 2) * 2 + 1, 40_000)
     np.testing.assert_array_equal(fq.ExtraTrees.of([chain], 1).predict(queries), expected)
 

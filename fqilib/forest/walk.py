@@ -23,8 +23,26 @@ SHELF = FLIGHT + 2  # A stack's entry: a node, where the entry ends, and blocks 
 MOVING, MOVED, ENDED, STACK, ROOM = ((2 * FLIGHT * WIDTH + 8) * k for k in range(5))
 
 
+@kernel
+def _boxes(blocks: ndarray) -> ndarray:
+    """Return the least and the greatest of each input in each flight."""
+    n_blocks, n_features, _ = blocks.shape
+    boxes = np.empty((-(-n_blocks // FLIGHT), n_features, 2))
+    for base in range(0, n_blocks, FLIGHT):
+        for j in range(n_features):
+            low, high = v.fill(np.inf), v.fill(-np.inf)
+            for block in range(base, min(base + FLIGHT, n_blocks)):
+                x = v.load(blocks, (block * n_features + j) * WIDTH)
+                low, high = v.minimum(low, x), v.maximum(high, x)
+            box = boxes[base // FLIGHT, j]
+            box[0], box[1] = v.lowest(low), v.highest(high)
+    return boxes
+
+
 @inlined
-def _by_node(tree: ndarray, x: ndarray, n_features: int, n: int, lists: ndarray) -> tuple[int, int]:
+def _by_node(
+    tree: ndarray, x: ndarray, box: ndarray, n_features: int, n: int, lists: ndarray
+) -> tuple[int, int]:
     """Take n blocks past the crowded nodes, depth first. Return the ends of two lists of visits:
     to the other splits, and to leaves."""
     for i in range(n):
@@ -34,6 +52,10 @@ def _by_node(tree: ndarray, x: ndarray, n_features: int, n: int, lists: ndarray)
     while top >= STACK:
         place, stop = lists[top], lists[top + 1]
         node = tree[uint64(place)]
+        # A cut that misses the flight's box, as any cut on the action does, parts no queries.
+        while node.child and not box[2 * node.feature] <= node.value < box[2 * node.feature + 1]:
+            place = node.child + (box[2 * node.feature] > node.value)
+            node = tree[uint64(place)]
         if (node.child == 0) | (stop - top < 2 + CROWD) | (top > ROOM - 2 * SHELF):
             at = v.either(node.child == 0, ended, moving)
             for i in range(top + 2, stop):
@@ -82,8 +104,8 @@ def _by_level(
 
 @kernel
 def _walk(
-    nodes: ndarray, roots: ndarray, blocks: ndarray, totals: ndarray, found: ndarray,
-    scratch: ndarray,
+    nodes: ndarray, roots: ndarray, blocks: ndarray, boxes: ndarray, totals: ndarray,
+    found: ndarray, scratch: ndarray,
 ) -> None:  # fmt: skip
     """Add each query's leaf value to ``totals`` or, if that is empty, its node to ``found``."""
     (n_blocks, n_features, _), lists = blocks.shape, v.pointer(scratch)
@@ -91,7 +113,8 @@ def _walk(
         tree = nodes[root:]
         for base in range(0, n_blocks, FLIGHT):
             x, n = v.pointer(blocks[base]), min(FLIGHT, n_blocks - base)
-            moving, ended = _by_node(tree, x, n_features, n, lists)
+            box = v.pointer(boxes[base // FLIGHT])
+            moving, ended = _by_node(tree, x, box, n_features, n, lists)
             for i in range(ENDED, _by_level(tree, x, n_features, moving, ended, lists), 2):
                 at = (base + (lists[i] >> 32)) * WIDTH
                 leaf, mask = lists[i] & NODE_BITS, lists[i + 1]
@@ -105,13 +128,13 @@ def _walk(
 
 def add_trees(groves: list[tuple[ndarray, ndarray]], blocks: ndarray, totals: ndarray) -> None:
     """Add every tree's prediction to ``totals``, of shape (n_blocks, WIDTH), in tree order."""
-    scratch, unused = np.empty(ROOM, np.int64), np.empty(0, np.uint32)
+    scratch, unused, boxes = np.empty(ROOM, np.int64), np.empty(0, np.uint32), _boxes(blocks)
     for nodes, roots in groves:
-        _walk(nodes, roots, blocks, totals, unused, scratch)
+        _walk(nodes, roots, blocks, boxes, totals, unused, scratch)
 
 
 def find_leaves(trees: list[ndarray], blocks: ndarray, found: ndarray) -> None:
     """Fill a row of zeros in ``found`` for each tree, with the nodes where queries end."""
-    scratch, unused = np.empty(ROOM, np.int64), np.empty((0, WIDTH))
+    scratch, unused, boxes = np.empty(ROOM, np.int64), np.empty((0, WIDTH)), _boxes(blocks)
     for tree, row in zip(trees, found, strict=True):
-        _walk(tree, np.zeros(1, np.int64), blocks, unused, row, scratch)
+        _walk(tree, np.zeros(1, np.int64), blocks, boxes, unused, row, scratch)
