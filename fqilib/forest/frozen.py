@@ -23,12 +23,13 @@ from .walk import find_leaves
 
 @kernel
 def _number(found: ndarray, numbers: ndarray) -> None:
-    """Replace one tree's nodes by their leaves' numbers. A leaf that has -1 gets the next one."""
-    n = 0
-    for i in range(len(found)):
-        if numbers[found[i]] < 0:
-            numbers[found[i]], n = n, n + 1
-        found[i] = numbers[found[i]]
+    """Replace nodes by their leaves' numbers. A leaf that has -1 gets its tree's next one."""
+    for tree in range(len(found)):
+        nodes, known, n = found[tree], numbers[tree], 0
+        for i in range(len(nodes)):
+            if known[nodes[i]] < 0:
+                known[nodes[i]], n = n, n + 1
+            nodes[i] = known[nodes[i]]
 
 
 @kernel
@@ -79,7 +80,7 @@ class Frozen:
         if not hasattr(forest, "groves_"):
             raise ValueError("forest is not fitted, or is not an fqilib.ExtraTrees.")
         X = checks.state_rows(X, forest.n_features_in_)
-        self.settings, self.trees = forest.get_params(), forest.trees()
+        self.settings, self.groves, self.trees = forest.get_params(), forest.groves_, forest.trees()
         self.n_leaves = (max(map(len, self.trees)) + 1) // 2
         self.numbers = np.full((len(self.trees), 2 * self.n_leaves), -1, np.int32)
         self._known: WeakKeyDictionary[Queries, ndarray] = WeakKeyDictionary()
@@ -103,13 +104,12 @@ class Frozen:
         if queries not in self._known:
             blocks = queries.blocks
             found = np.zeros((len(self.trees), len(blocks) * WIDTH), np.uint32)
-
-            def fill(part: slice) -> None:
-                find_leaves(self.trees[part], blocks, found[part])
-                for row, numbers in zip(found[part], self.numbers[part], strict=True):
-                    _number(row, numbers)
-
-            in_slices(fill, len(found), blocks.size * len(found))
+            in_slices(
+                lambda part: find_leaves(self.groves, blocks[part], found, part.start * WIDTH),
+                len(blocks),
+                blocks.size * len(found),
+            )
+            in_slices(lambda part: _number(found[part], self.numbers[part]), len(found), found.size)
             self._known[queries] = found
         return self._known[queries]
 

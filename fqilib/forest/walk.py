@@ -15,6 +15,8 @@ from numpy import ndarray
 from . import lanes as v
 from .lanes import ALL, WIDTH, inlined, kernel
 
+Groves = list[tuple[ndarray, ndarray]]  # Each holds some trees' nodes, and where their roots are.
+
 FLIGHT = 128  # Blocks that travel together.
 CROWD = 16  # The fewest blocks for which a node gets a loop of its own.
 NODE_BITS = (1 << 32) - 1
@@ -105,11 +107,11 @@ def _by_level(
 @kernel
 def _walk(
     nodes: ndarray, roots: ndarray, blocks: ndarray, boxes: ndarray, totals: ndarray,
-    found: ndarray, scratch: ndarray,
+    found: ndarray, start: int, scratch: ndarray,
 ) -> None:  # fmt: skip
     """Add each query's leaf value to ``totals`` or, if that is empty, its node to ``found``."""
     (n_blocks, n_features, _), lists = blocks.shape, v.pointer(scratch)
-    for root in roots:
+    for t, root in enumerate(roots):
         tree = nodes[root:]
         for base in range(0, n_blocks, FLIGHT):
             x, n = v.pointer(blocks[base]), min(FLIGHT, n_blocks - base)
@@ -123,18 +125,19 @@ def _walk(
                     share = v.where(mask, v.fill(tree[uint64(leaf)].value), v.fill(0.0))
                     v.store(totals, at, v.add(v.load(totals, at), share))
                 else:
-                    v.add_whole(found, at, mask, leaf)
+                    v.add_whole(found, t * found.shape[1] + start + at, mask, leaf)
 
 
-def add_trees(groves: list[tuple[ndarray, ndarray]], blocks: ndarray, totals: ndarray) -> None:
+def add_trees(groves: Groves, blocks: ndarray, totals: ndarray) -> None:
     """Add every tree's prediction to ``totals``, of shape (n_blocks, WIDTH), in tree order."""
-    scratch, unused, boxes = np.empty(ROOM, np.int64), np.empty(0, np.uint32), _boxes(blocks)
+    scratch, unused, boxes = np.empty(ROOM, np.int64), np.empty((0, 0), np.uint32), _boxes(blocks)
     for nodes, roots in groves:
-        _walk(nodes, roots, blocks, boxes, totals, unused, scratch)
+        _walk(nodes, roots, blocks, boxes, totals, unused, 0, scratch)
 
 
-def find_leaves(trees: list[ndarray], blocks: ndarray, found: ndarray) -> None:
-    """Fill a row of zeros in ``found`` for each tree, with the nodes where queries end."""
+def find_leaves(groves: Groves, blocks: ndarray, found: ndarray, start: int) -> None:
+    """Write the nodes where queries end over the zeros in ``found[tree, start:]``."""
     scratch, unused, boxes = np.empty(ROOM, np.int64), np.empty((0, WIDTH)), _boxes(blocks)
-    for tree, row in zip(trees, found, strict=True):
-        _walk(tree, np.zeros(1, np.int64), blocks, boxes, unused, row, scratch)
+    for nodes, roots in groves:
+        _walk(nodes, roots, blocks, boxes, unused, found, start, scratch)
+        found = found[len(roots) :]
