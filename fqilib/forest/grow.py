@@ -25,20 +25,30 @@ NODE = np.dtype([("value", "<f8"), ("feature", "<i4"), ("child", "<i4")])
 BATCH = 16
 QUEUE = 1024
 
+# The places of a byte's set bits, lowest first, as the eight bytes of an integer.
+BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+PLACES = np.argsort(1 - BITS, kind="stable").astype(np.uint8).view(np.int64).ravel()
+
+
+@inlined
+def _list(x: ndarray, start: int, stop: int, cut: float, flip: int, found: ndarray, n: int) -> int:
+    """Add the columns above ``cut`` to the n ``found``, or the others if ``flip`` is ``ALL``."""
+    for i in range(start, stop, WIDTH):
+        mask = (v.above(v.load(x, i), v.fill(cut)) ^ flip) & ((1 << min(stop - i, WIDTH)) - 1)
+        for k in range(0, WIDTH, 8):
+            v.store_eight(found, n, PLACES[mask >> k & 255], i + k)
+            n += v.count(mask >> k & 255)
+    return n
+
 
 @inlined
 def _partition(
     table: ndarray, start: int, middle: int, stop: int, feature: int, cut: float, strays: ndarray
 ) -> None:
     """Move the columns above ``cut`` to ``middle:stop``, swapping only those on the wrong side."""
-    x, found = table[feature], 0
-    for i in range(start, middle):
-        strays[uint64(found)] = i
-        found += x[uint64(i)] > cut
-    n_swaps = found
-    for i in range(middle, stop):
-        strays[uint64(found)] = i
-        found += x[uint64(i)] <= cut
+    inputs = v.pointer(table[feature])
+    n_swaps = _list(inputs, start, middle, cut, 0, strays, 0)
+    _list(inputs, middle, stop, cut, v.ALL, strays, n_swaps)
     for row in range(len(table)):
         x = table[row]
         for i in range(n_swaps):
@@ -145,7 +155,7 @@ def grow(source: ndarray, rules: tuple[int, int, int], seeds: ndarray) -> tuple[
     roots = np.empty(len(seeds), np.int64)
     scratch = (
         *(np.empty(n_rows - 1, kind) for kind in (np.int64, float, float, np.int64)),
-        np.empty(n + 1, np.uint32),
+        np.empty(n + 8, np.uint32),  # It is written eight entries at a time.
         np.empty((64, 3), np.int64),
         np.empty((QUEUE, 3), np.int64),
     )

@@ -139,6 +139,16 @@ def add_whole(builder: Any, array: Any, offset: Any, mask: Any, number: Any) -> 
     builder.store(builder.add(builder.load(address, align=4), share), address, align=4)
 
 
+@_instruction(types.void)
+def store_eight(builder: Any, array: Any, offset: Any, packed: Any, base: Any) -> Any:
+    """Write ``base`` plus each byte of ``packed`` to an array of 32-bit integers."""
+    kind = ir.VectorType(ir.IntType(32), 8)
+    steps = builder.zext(builder.bitcast(packed, ir.VectorType(ir.IntType(8), 8)), kind)
+    bases = _pick(builder, _repeat(builder, builder.trunc(base, kind.element)), [0] * 8)
+    address = builder.bitcast(builder.gep(array, [offset]), kind.as_pointer())
+    builder.store(builder.add(bases, steps), address, align=4)
+
+
 @_instruction(_LANES)
 def where(builder: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """Take the lanes in ``mask`` from ``chosen`` and the rest from ``other``."""
