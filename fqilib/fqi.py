@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from . import checks
 from .forest import ExtraTrees, Frozen
-from .qfunction import Layout, QFunction, fit_copy
+from .qfunction import Layout, QFunction, fit_copy, seeded_copy
 from .transitions import Transitions, distinct, read_actions
 
 MAX_ACTIONS = 200
@@ -142,14 +142,14 @@ def iterate_q(
         targets = sample.rewards.copy()
         frozen: list[Frozen] = []
         for k in count(1):
-            if refit == "every" or k.bit_count() == 1:
-                frozen.clear()
-                freeze = refit == "doubling" and k > 1
-                y = _all_different(targets) if freeze else targets
-                models = [fit_copy(regressor, X, y[rows], rng, reseed) for rows, X in groups]
-                if freeze:
-                    frozen = [Frozen(m, X) for m, (_, X) in zip(models, groups, strict=True)]
-            if frozen:
+            if refit == "every" or k == 1:
+                models = [fit_copy(regressor, X, targets[rows], rng, reseed) for rows, X in groups]
+            else:
+                if k.bit_count() == 1:
+                    frozen.clear()
+                    y = _all_different(targets)
+                    for rows, X in groups:
+                        frozen.append(Frozen.grown(seeded_copy(regressor, rng, reseed), X, y[rows]))
                 models = [f.refill(targets[g[0]]) for f, g in zip(frozen, groups, strict=True)]
             q = QFunction(layout, models, k)
             yield q

@@ -20,16 +20,21 @@ def best_action(values: ndarray) -> ndarray:
     return values.argmax(axis=1)
 
 
+def seeded_copy(trees: ExtraTrees, rng: np.random.Generator, reseed: bool) -> ExtraTrees:
+    """Copy the trees. ``rng`` seeds them if they have no seed, or if ``reseed`` is set."""
+    trees = copy(trees)
+    if reseed or trees.random_state is None:
+        trees.random_state = int(rng.integers(2**32))
+    else:
+        trees.random_state = deepcopy(trees.random_state)  # As clone does to a Generator.
+    return trees
+
+
 def fit_copy(regressor: Any, X: ndarray, y: ndarray, rng: np.random.Generator, reseed: bool) -> Any:
-    """Fit a copy of the regressor. ``rng`` seeds it if it has no seed, or if ``reseed`` is set."""
+    """Fit a copy of any regressor, seeded by the rule of ``seeded_copy``."""
     if type(regressor) is ExtraTrees:
         # The data are already checked, and small fits would spend most of their time on checks.
-        trees = copy(regressor)
-        if reseed or trees.random_state is None:
-            trees.random_state = int(rng.integers(2**32))
-        else:
-            trees.random_state = deepcopy(trees.random_state)  # As clone does to a Generator.
-        return trees.grow(X, y)
+        return seeded_copy(regressor, rng, reseed).grow(X, y)
     from sklearn.ensemble import BaseEnsemble  # Slow to import, and seldom needed.
 
     model = clone(regressor)

@@ -18,15 +18,17 @@ def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
-def trees_of(forest):
-    return [tree for nodes, roots in forest.groves_ for tree in np.split(nodes, roots[1:])]
-
-
 def leaf_of(tree, x):
     node = 0
     while tree["child"][node]:
         node = tree["child"][node] + (x[tree["feature"][node]] > tree["value"][node])
     return node
+
+
+def assert_predicts_like_a_naive_walk(forest, queries):
+    trees = forest.trees()
+    naive = [sum(t["value"][leaf_of(t, x)] for t in trees) / len(trees) for x in queries]
+    np.testing.assert_array_equal(forest.predict(queries), naive)
 
 
 @given(
@@ -44,7 +46,7 @@ def test_trees_obey_their_rules_and_predict_like_a_naive_walk(seed, n, d, levels
     forest = fq.ExtraTrees(
         3, max_features=k, min_samples_split=n_min, min_samples_leaf=leaf, random_state=seed
     ).fit(X, y)
-    for tree in trees_of(forest):
+    for tree in forest.trees():
         leaves = np.array([leaf_of(tree, x) for x in X])
         assert len(set(leaves)) == (tree["child"] == 0).sum()
         for node in set(leaves):
@@ -52,9 +54,7 @@ def test_trees_obey_their_rules_and_predict_like_a_naive_walk(seed, n, d, levels
             assert tree["value"][node] == pytest.approx(y[rows].mean())
             assert rows.sum() >= min(leaf, n)
             assert leaf > 1 or rows.sum() < n_min or len(np.unique(X[rows], axis=0)) == 1
-    queries = rng.uniform(-1, levels, (70, d))
-    naive = [sum(t["value"][leaf_of(t, x)] for t in trees_of(forest)) / 3 for x in queries]
-    np.testing.assert_array_equal(forest.predict(queries), naive)
+    assert_predicts_like_a_naive_walk(forest, rng.uniform(-1, levels, (70, d)))
 
 
 @pytest.mark.parametrize(
@@ -106,13 +106,13 @@ def test_a_node_is_split_from_n_min_rows_on(n_min):
 
 def test_a_cut_is_uniform_over_the_nodes_range():
     forest = fq.ExtraTrees(2000, random_state=0).fit([[2], [3], [6]], [0, 1, 2])
-    cuts = [tree["value"][0] for tree in trees_of(forest)]
+    cuts = [tree["value"][0] for tree in forest.trees()]
     assert stats.kstest(cuts, stats.uniform(2, 4).cdf).pvalue > 0.01
 
 
 def test_equally_good_inputs_are_cut_equally_often():
     forest = fq.ExtraTrees(3000, random_state=0).fit([[0, 0, 1], [1, 1, 0]], [0, 1])
-    counts = np.bincount([tree["feature"][0] for tree in trees_of(forest)])
+    counts = np.bincount([tree["feature"][0] for tree in forest.trees()])
     assert (abs(counts - 1000) < 100).all()
 
 
@@ -153,7 +153,7 @@ def test_the_best_cut_is_the_one_that_lowers_the_squared_error_most():
     # Cutting off the last row parts the means further, but cutting into halves gains more.
     X = np.column_stack([np.arange(40) == 39, np.arange(40) >= 20])
     forest = fq.ExtraTrees(5, random_state=0).fit(X, X @ [2.3, 1])
-    assert [tree["feature"][0] for tree in trees_of(forest)] == [1] * 5
+    assert [tree["feature"][0] for tree in forest.trees()] == [1] * 5
 
 
 def test_many_rows_at_the_cut_itself_go_left():
@@ -162,13 +162,12 @@ def test_many_rows_at_the_cut_itself_go_left():
     np.testing.assert_array_equal(forest.predict(x[:, None]), x > 1)
 
 
-@pytest.mark.parametrize("d", [1, 3])
-def test_many_queries_end_where_a_naive_walk_takes_them(d):
+@pytest.mark.parametrize("d, n", [(1, 60), (3, 60), (2, 400)])
+def test_many_queries_end_where_a_naive_walk_takes_them(d, n):
     rng = np.random.default_rng(0)
-    forest = fq.ExtraTrees(3, random_state=0).fit(rng.random((60, d)), rng.random(60))
-    queries = rng.random((5000, d))
-    naive = [sum(t["value"][leaf_of(t, x)] for t in trees_of(forest)) / 3 for x in queries]
-    np.testing.assert_array_equal(forest.predict(queries), naive)
+    forest = fq.ExtraTrees(3, random_state=0).fit(rng.random((n, d)), rng.random(n))
+    on_cuts = rng.choice(forest.trees()[0]["value"][:9], (2000, d))
+    assert_predicts_like_a_naive_walk(forest, np.vstack([rng.random((5000, d)), on_cuts]))
 
 
 def test_a_crowd_of_queries_can_go_down_a_very_deep_tree():

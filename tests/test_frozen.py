@@ -146,3 +146,26 @@ def test_trees_of_which_some_group_the_rows_alike_keep_their_own_means(seed, n):
     for refilled in frozen.refill(z), pickle.loads(pickle.dumps(frozen.refill(z))):
         np.testing.assert_allclose(refilled.predict(queries), expected @ z)
     np.testing.assert_allclose(forest.predict(queries), expected @ y)
+
+
+@given(
+    seed=st.integers(0, 1000),
+    n=st.integers(1, 400),
+    levels=st.sampled_from([1, 3, 1000]),
+    n_min=st.sampled_from([2, 5, 60]),
+    leaf=st.integers(1, 3),
+)
+def test_growing_and_freezing_at_once_is_the_same_as_in_turn(seed, n, levels, n_min, leaf):
+    rng = np.random.default_rng(seed)
+    X, y = 1.0 * rng.integers(levels, size=(n, 2)), 1.0 * rng.integers(1 + seed, size=n)
+    trees = fq.ExtraTrees(5, min_samples_split=n_min, min_samples_leaf=leaf, random_state=seed)
+    at_once, in_turn = Frozen.grown(clone(trees), X, y), Frozen(trees.fit(X, y), X)
+    np.testing.assert_array_equal(at_once.rows, in_turn.rows)
+    np.testing.assert_array_equal(at_once.refill(y).predict(X), in_turn.refill(y).predict(X))
+
+
+def test_refitting_a_forest_leaves_its_frozen_copy_alone():
+    X, y = np.arange(50.0)[:, None], np.arange(50.0)
+    frozen = Frozen(forest := fq.ExtraTrees(3, random_state=0).fit(X, y), X)
+    forest.fit(X[:2], y[:2])
+    np.testing.assert_array_equal(frozen.refill(-y).predict(X), -y)

@@ -96,6 +96,12 @@ class ExtraTrees(RegressorMixin, BaseEstimator):
 
     def grow(self, X: ndarray, y: ndarray) -> Self:
         """``fit`` for arrays that are already checked."""
+        self.grow_and_trace(X, y, None)
+        return self
+
+    def grow_and_trace(self, X: ndarray, y: ndarray, places: ndarray | None) -> ndarray:
+        """Grow the trees. Given a permutation, return the node at which each row i ends in each
+        tree, in column ``places[i]``. That costs far less than sending the rows down afterwards."""
         n, d = X.shape
         checks.fits_in_memory(self.bytes_needed(n), f"{self.n_estimators:,} trees on {n:,} rows")
         n_cuts = 1.0 if self.max_features is None else self.max_features
@@ -106,23 +112,24 @@ class ExtraTrees(RegressorMixin, BaseEstimator):
         min_split = max(checks.whole("min_samples_split", self.min_samples_split, 2), 2 * min_leaf)
         rng = np.random.default_rng(self.random_state)
         seeds = rng.integers(2**64, size=self.n_estimators, dtype=np.uint64)
-        table = np.empty((d + 1, n))
-        table[:d], table[d] = X.T, y
+        table = np.empty((d + 1 + (places is not None), n))
+        table[:d], table[d], table[d + 1 :] = X.T, y, places
+        ends = np.empty((len(seeds), 0 if places is None else n), np.uint32)
         self.n_features_in_ = d
         # Growing costs some ten times more than predicting.
         self.groves_ = in_slices(
-            lambda trees: grow(table, (n_cuts, min_split, min_leaf), seeds[trees]),
+            lambda trees: grow(table, (n_cuts, min_split, min_leaf), seeds[trees], ends[trees]),
             len(seeds),
             work=10 * (d + 1) * n * len(seeds),
         )
-        return self
+        return ends
 
     def at(self, queries: Queries) -> ndarray:
         """``predict`` for rows that are already checked and arranged."""
         blocks, n_trees = queries.blocks, sum(len(roots) for _, roots in self.groves_)
         totals = aligned(len(blocks), WIDTH)
         in_slices(
-            lambda part: add_trees(self.groves_, blocks[part], totals[part]),
+            lambda part: add_trees(self.groves_, queries, part, totals),
             len(blocks),
             work=blocks.size * n_trees,
         )

@@ -5,8 +5,9 @@
 line for each distinct grouping of the training rows, since leaves are numbered as those reach them.
 """
 
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,7 +19,7 @@ from .estimator import ExtraTrees
 from .lanes import WIDTH, kernel
 from .queries import Queries, neighbour_order
 from .threads import in_slices
-from .walk import find_leaves
+from .walk import Groves, find_leaves
 
 
 @kernel
@@ -45,15 +46,32 @@ def _pool(leaves: ndarray, values: ndarray, sizes: ndarray, table: ndarray) -> N
 
 @kernel
 def _read(leaves: ndarray, table: ndarray, lines: ndarray, start: int, totals: ndarray) -> None:
-    for tree in range(0, len(leaves), 2):  # Two at a time is a third faster.
+    whole = len(leaves) & -4
+    for tree in range(0, whole, 4):  # Four at a time saves most trips to ``totals``.
+        rows, (j, k, m, n) = leaves[tree : tree + 4], lines[tree : tree + 4]
+        a, b, c, d = rows[0, start:], rows[1, start:], rows[2, start:], rows[3, start:]
+        p, q, r, s = table[j], table[k], table[m], table[n]
+        for i in range(len(totals)):
+            totals[i] = totals[i] + p[a[i]] + q[b[i]] + r[c[i]] + s[d[i]]
+    for tree in range(whole, len(leaves)):
         places, values = leaves[tree, start:], table[lines[tree]]
-        if tree + 1 < len(leaves):
-            next_places, next_values = leaves[tree + 1, start:], table[lines[tree + 1]]
-            for i in range(len(totals)):
-                totals[i] = totals[i] + values[places[i]] + next_values[next_places[i]]
-        else:
-            for i in range(len(totals)):
-                totals[i] += values[places[i]]
+        for i in range(len(totals)):
+            totals[i] += values[places[i]]
+
+
+def _inverse(order: ndarray) -> ndarray:
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
+
+
+def _ends(forest: ExtraTrees, queries: Queries) -> ndarray:
+    """Return the node at which each query ends in each tree."""
+    groves, blocks = forest.groves_, queries.blocks
+    found = np.zeros((sum(len(roots) for _, roots in groves), len(blocks) * WIDTH), np.uint32)
+    work = blocks.size * len(found)
+    in_slices(lambda part: find_leaves(groves, queries, part, found), len(blocks), work)
+    return found
 
 
 class Frozen:
@@ -80,37 +98,49 @@ class Frozen:
         if not hasattr(forest, "groves_"):
             raise ValueError("forest is not fitted, or is not an fqilib.ExtraTrees.")
         X = checks.state_rows(X, forest.n_features_in_)
-        self.settings, self.groves, self.trees = forest.get_params(), forest.groves_, forest.trees()
-        self.n_leaves = (max(map(len, self.trees)) + 1) // 2
-        self.numbers = np.full((len(self.trees), 2 * self.n_leaves), -1, np.int32)
-        self._known: WeakKeyDictionary[Queries, ndarray] = WeakKeyDictionary()
-        self.width, self.rows = X.shape[1], self.leaves(X)
+        order = neighbour_order(X)
+        self._freeze(forest, _ends(forest, Queries(X[order])), _inverse(order))
         if 2 * np.count_nonzero(self.numbers >= 0) < forest.n_nodes_:
             raise ValueError("X leaves a leaf empty. Give the rows that the forest was fitted to.")
+
+    @classmethod
+    def grown(cls, forest: ExtraTrees, X: ndarray, y: ndarray) -> Self:
+        """Grow the forest on arrays that are already checked, and freeze it."""
+        frozen, places = cls.__new__(cls), _inverse(neighbour_order(X))
+        frozen._freeze(forest, forest.grow_and_trace(X, y, places), places)
+        return frozen
+
+    def _freeze(self, forest: ExtraTrees, ends: ndarray, places: ndarray) -> None:
+        """Training row i ends at the nodes ``ends[:, places[i]]``."""
+        self.forest, self.width = copy(forest), forest.n_features_in_
+        self.n_leaves = (max(map(len, forest.trees())) + 1) // 2
+        self.numbers = np.full((len(ends), 2 * self.n_leaves), -1, np.int32)
+        self._known: WeakKeyDictionary[Queries, ndarray] = WeakKeyDictionary()
+        leaves = self._numbered(ends)
         # Trees that group the rows alike, as fully grown ones do, can share a line of a table.
         seen: dict[bytes, int] = {}
-        self.lines = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in self.rows])
-        self.groupings = self.rows[np.unique(self.lines, return_index=True)[1]]
-        self.sizes = self.pool(self.groupings, np.ones(len(X))).clip(min=1)
+        self.lines = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in leaves])
+        self.groupings = leaves[np.unique(self.lines, return_index=True)[1]].take(places, axis=1)
+        self.sizes = self.pool(self.groupings, np.ones(len(places))).clip(min=1)
+
+    def _numbered(self, ends: ndarray) -> ndarray:
+        in_slices(lambda part: _number(ends[part], self.numbers[part]), len(ends), ends.size)
+        return ends
+
+    @cached_property
+    def rows(self) -> ndarray:
+        """The leaves of the training rows."""
+        return self.groupings[self.lines]
 
     def leaves(self, points: ndarray) -> ndarray:
         """Return the leaves of points of shape (n, d)."""
-        order, places = neighbour_order(points), np.empty(len(points), np.int64)
-        places[order] = np.arange(len(points))
-        return self.locate(Queries(points[order])).take(places, axis=1)
+        order = neighbour_order(points)
+        return self.locate(Queries(points[order])).take(_inverse(order), axis=1)
 
     def locate(self, queries: Queries) -> ndarray:
         """Return the leaves of prepared queries, and remember them while the queries last."""
         if queries not in self._known:
-            blocks = queries.blocks
-            found = np.zeros((len(self.trees), len(blocks) * WIDTH), np.uint32)
-            in_slices(
-                lambda part: find_leaves(self.groves, blocks[part], found, part.start * WIDTH),
-                len(blocks),
-                blocks.size * len(found),
-            )
-            in_slices(lambda part: _number(found[part], self.numbers[part]), len(found), found.size)
-            self._known[queries] = found
+            self._known[queries] = self._numbered(_ends(self.forest, queries))
         return self._known[queries]
 
     def pool(self, leaves: ndarray, values: ndarray, sizes: ndarray | None = None) -> ndarray:
@@ -124,10 +154,11 @@ class Frozen:
         )
         return table
 
-    def read(self, leaves: ndarray, table: ndarray) -> ndarray:
-        """Return each point's entry in the table, averaged over the trees."""
+    def read(self, leaves: ndarray, table: ndarray, lines: ndarray | None = None) -> ndarray:
+        """Return each point's entry in the table, averaged over the trees. ``lines`` says which
+        line each tree reads, if not its own."""
         totals = np.zeros(leaves.shape[1])
-        lines = self.lines if len(table) < len(leaves) else np.arange(len(leaves))
+        lines = np.arange(len(leaves)) if lines is None else lines
         in_slices(
             lambda part: _read(leaves, table, lines, part.start, totals[part]),
             len(totals),
@@ -154,10 +185,10 @@ class Frozen:
 
     def refill(self, targets: Any) -> ExtraTrees:
         """Return the forest that averages these n ``targets`` in its leaves."""
-        targets, n = checks.finite("targets", targets), self.rows.shape[1]
+        targets, n = checks.finite("targets", targets), self.groupings.shape[1]
         if targets.shape != (n,):
             raise ValueError(f"There are {n:,} rows, but targets has shape {targets.shape}.")
-        forest = _Refilled(**self.settings)
+        forest = _Refilled(**self.forest.get_params())
         forest.frozen, forest.targets, forest.n_features_in_ = self, targets, self.width
         return forest
 
@@ -173,8 +204,8 @@ class _Refilled(ExtraTrees):
         return self.frozen.pool(self.frozen.groupings, self.targets, self.frozen.sizes)
 
     @cached_property
-    def groves_(self) -> list[tuple[ndarray, ndarray]]:  # type: ignore[override]
-        frozen, forest = self.frozen, ExtraTrees.of(self.frozen.trees, self.n_features_in_)
+    def groves_(self) -> Groves:  # type: ignore[override]
+        frozen, forest = self.frozen, ExtraTrees.of(self.frozen.forest.trees(), self.frozen.width)
         for tree, numbers, line in zip(forest.trees(), frozen.numbers, frozen.lines, strict=True):
             np.copyto(
                 tree["value"], self.table[line, numbers[: len(tree)]], where=tree["child"] == 0
@@ -188,7 +219,8 @@ class _Refilled(ExtraTrees):
         raise TypeError("These trees are frozen. Fit sklearn.base.clone(forest) instead.")
 
     def at(self, queries: Queries) -> ndarray:
-        return self.frozen.read(self.frozen.locate(queries), self.table)[: len(queries.points)]
+        frozen = self.frozen
+        return frozen.read(frozen.locate(queries), self.table, frozen.lines)[: len(queries.points)]
 
     def __reduce__(self) -> tuple:
         state = {"groves_": self.groves_, "n_features_in_": self.n_features_in_}

@@ -3,6 +3,9 @@
 The training set is a *table* with one row per input and the targets in the last row. A node owns
 the columns ``start:stop``. A node wider than one vector is split by moving its columns. A
 narrower one stays in place, and its descendants are masks over the same vector.
+
+To learn where each training row ends, the table gets one more row, of labels. ``owners`` then
+follows the node that holds each column.
 """
 
 import numpy as np
@@ -71,9 +74,9 @@ def _enqueue(queue: ndarray, tail: int, node: int, start: int, mask: int) -> Non
 @kernel
 def _grow_tree(table: ndarray, rules: tuple, state: int, nodes: ndarray, scratch: tuple) -> int:
     """Write one tree into ``nodes`` and return its size. The columns of ``table`` get shuffled."""
-    features, values, sums, sizes, strays, wide, narrow = scratch
-    n_features, stride = len(features), table.shape[1]
-    x, targets, queue = v.pointer(table), v.pointer(table[-1]), v.pointer(narrow)
+    features, values, sums, sizes, strays, wide, narrow, owners = scratch
+    n_features, stride, labelled = len(features), table.shape[1], len(owners) > 0
+    x, targets, queue = v.pointer(table), v.pointer(table[n_features]), v.pointer(narrow)
     tried = v.pointer(features), v.pointer(values), v.pointer(sums), v.pointer(sizes)
     workspace = n_features, stride, *tried
     for j in range(n_features):
@@ -83,7 +86,7 @@ def _grow_tree(table: ndarray, rules: tuple, state: int, nodes: ndarray, scratch
     while n_wide > 0:
         n_wide -= 1
         node, start, stop = wide[n_wide, 0], wide[n_wide, 1], wide[n_wide, 2]
-        size = stop - start
+        size, right = stop - start, 0
         if size <= WIDTH:
             _enqueue(queue, tail, node, start, (1 << size) - 1)
             tail += 1
@@ -101,6 +104,9 @@ def _grow_tree(table: ndarray, rules: tuple, state: int, nodes: ndarray, scratch
                 wide[a, 0], wide[a, 1], wide[a, 2] = n_nodes, start, middle
                 wide[b, 0], wide[b, 1], wide[b, 2] = n_nodes + 1, middle, stop
                 n_nodes, n_wide = n_nodes + 2, n_wide + 2
+        if labelled and not right:
+            for column in range(start, stop):
+                owners[uint64(column)] = node
         while tail - head > (BATCH if n_wide else 0):
             slot = 3 * (head & (QUEUE - 1))
             node, start, mask = queue[slot], queue[slot + 1], queue[slot + 2]
@@ -113,6 +119,8 @@ def _grow_tree(table: ndarray, rules: tuple, state: int, nodes: ndarray, scratch
                     swap = x[feature * stride + a] > value
                     _write(nodes, n_nodes + swap, targets[a], 0, 0)
                     _write(nodes, n_nodes + 1 - swap, targets[b], 0, 0)
+                    if labelled:
+                        owners[uint64(a)], owners[uint64(b)] = n_nodes + swap, n_nodes + 1 - swap
                     n_nodes += 2
                 continue
             state, feature, value, right = choose_split(x, start, 0, mask, workspace, rules, state)
@@ -123,6 +131,8 @@ def _grow_tree(table: ndarray, rules: tuple, state: int, nodes: ndarray, scratch
                     # Write the child as if it held one row, and queue it only if it holds more.
                     _write(nodes, n_nodes, targets[start + v.first(part)], 0, 0)
                     _enqueue(queue, tail, n_nodes, start, part)
+                    if labelled:
+                        v.add_whole(owners, start, part, n_nodes - node)
                     tail += v.count(part) > 1
                     n_nodes += 1
     return n_nodes
@@ -131,7 +141,7 @@ def _grow_tree(table: ndarray, rules: tuple, state: int, nodes: ndarray, scratch
 @kernel
 def _grow_trees(
     source: ndarray, table: ndarray, rules: tuple, seeds: ndarray, nodes: ndarray, roots: ndarray,
-    scratch: tuple,
+    ends: ndarray, scratch: tuple,
 ) -> int:  # fmt: skip
     used = 0
     for tree in range(len(seeds)):
@@ -141,24 +151,31 @@ def _grow_trees(
                 table[row, i] = source[row, i]
         roots[tree] = used
         used += _grow_tree(table, rules, seeds[tree], nodes[used:], scratch)
+        for i in range(ends.shape[1]):
+            ends[tree, uint64(table[-1, i])] = scratch[-1][i]
     return used
 
 
-def grow(source: ndarray, rules: tuple[int, int, int], seeds: ndarray) -> tuple[ndarray, ndarray]:
+def grow(
+    source: ndarray, rules: tuple[int, int, int], seeds: ndarray, ends: ndarray
+) -> tuple[ndarray, ndarray]:
     """Grow one tree per seed; return their nodes end to end and the position of each root.
 
     ``source`` has shape (n_features + 1, n), and ``rules`` is (K, n_min, minimum leaf size).
+    ``ends`` has a row for each seed. Unless it is empty, ``source`` has one more row, of the
+    labels 0 to n - 1 in any order, and ``ends[tree, label]`` becomes the node of that column.
     """
-    n_rows, n = source.shape
+    (n_rows, n), labelled = source.shape, ends.size > 0
     table = np.zeros((n_rows, n + WIDTH))  # The margin lets the last vector be read whole.
     nodes = np.empty(len(seeds) * (2 * max(n // rules[2], 1) - 1), NODE)
     roots = np.empty(len(seeds), np.int64)
     scratch = (
-        *(np.empty(n_rows - 1, kind) for kind in (np.int64, float, float, np.int64)),
+        *(np.empty(n_rows - 1 - labelled, kind) for kind in (np.int64, float, float, np.int64)),
         np.empty(n + 8, np.uint32),  # It is written eight entries at a time.
         np.empty((64, 3), np.int64),
         np.empty((QUEUE, 3), np.int64),
+        np.empty(labelled * (n + WIDTH), np.uint32),
     )
-    used = _grow_trees(source, table, rules, seeds, nodes, roots, scratch)
+    used = _grow_trees(source, table, rules, seeds, nodes, roots, ends, scratch)
     nodes.resize(used, refcheck=False)
     return nodes, roots

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy import ndarray
 
+from . import lanes as v
 from .lanes import WIDTH, aligned, kernel
 
 N_MARKS = 128  # Quantiles that turn an input into a rough rank.
@@ -71,6 +72,17 @@ def neighbour_order(points: ndarray) -> ndarray:
     return order
 
 
+@kernel
+def _boxes(blocks: ndarray) -> ndarray:
+    n_blocks, n_features, _ = blocks.shape
+    boxes = np.zeros((2 * n_features, n_blocks + WIDTH))
+    for i in range(n_blocks):
+        for j in range(n_features):
+            x = v.load(blocks, (i * n_features + j) * WIDTH)
+            boxes[2 * j, i], boxes[2 * j + 1, i] = v.lowest(x), v.highest(x)
+    return boxes
+
+
 class Queries:
     """Points of shape (n, d), best given in ``neighbour_order``."""
 
@@ -85,3 +97,9 @@ class Queries:
         blocks = aligned(len(rows) // WIDTH, d, WIDTH)
         blocks[:] = self.points[rows].reshape(-1, WIDTH, d).swapaxes(1, 2)
         return blocks
+
+    @cached_property
+    def boxes(self) -> ndarray:
+        """Rows 2 j and 2 j + 1 hold the least and the greatest of input j in each block. A margin
+        lets a whole vector be read from any of them."""
+        return _boxes(self.blocks)

@@ -14,78 +14,80 @@ from numpy import ndarray
 
 from . import lanes as v
 from .lanes import ALL, WIDTH, inlined, kernel
+from .queries import Queries
 
 Groves = list[tuple[ndarray, ndarray]]  # Each holds some trees' nodes, and where their roots are.
 
 FLIGHT = 128  # Blocks that travel together.
-CROWD = 16  # The fewest blocks for which a node gets a loop of its own.
+CROWD = 12  # The fewest blocks for which a node gets a loop of its own.
+SMALL = 256  # Nodes in a tree that parts few of its blocks.
 NODE_BITS = (1 << 32) - 1
-SHELF = FLIGHT + 2  # A stack's entry: a node, where the entry ends, and blocks packed with masks.
+# A stack's entry has a mask for each block, then a node, and then the set of blocks that reach it.
+PLACE, CALLERS, SHELF = WIDTH, WIDTH + 1, WIDTH + 8
 # Where three lists and the stack start in the scratch space.
 MOVING, MOVED, ENDED, STACK, ROOM = ((2 * FLIGHT * WIDTH + 8) * k for k in range(5))
 
 
-@kernel
-def _boxes(blocks: ndarray) -> ndarray:
-    """Return the least and the greatest of each input in each flight."""
-    n_blocks, n_features, _ = blocks.shape
-    boxes = np.empty((-(-n_blocks // FLIGHT), n_features, 2))
-    for base in range(0, n_blocks, FLIGHT):
-        for j in range(n_features):
-            low, high = v.fill(np.inf), v.fill(-np.inf)
-            for block in range(base, min(base + FLIGHT, n_blocks)):
-                x = v.load(blocks, (block * n_features + j) * WIDTH)
-                low, high = v.minimum(low, x), v.maximum(high, x)
-            box = boxes[base // FLIGHT, j]
-            box[0], box[1] = v.lowest(low), v.highest(high)
-    return boxes
+@inlined
+def _arrive(tree: ndarray, leaf: int, block: int, mask: int, results: tuple) -> None:
+    adding, totals, found = results
+    if adding:  # Adding zero to the other lanes avoids a masked store, which is slow on AMD.
+        share = v.where(mask, v.fill(tree[uint64(leaf)].value), v.fill(0.0))
+        v.store(totals, block * WIDTH, v.add(v.load(totals, block * WIDTH), share))
+    else:
+        v.add_whole(found, block * WIDTH, mask, leaf)
 
 
 @inlined
 def _by_node(
-    tree: ndarray, x: ndarray, box: ndarray, n_features: int, n: int, lists: ndarray
-) -> tuple[int, int]:
-    """Take n blocks past the crowded nodes, depth first. Return the ends of two lists of visits:
-    to the other splits, and to leaves."""
-    for i in range(n):
-        lists[STACK + 2 + i] = i << 32 | ALL
-    lists[STACK], lists[STACK + 1] = 0, STACK + 2 + n
-    top, moving, ended = STACK, MOVING, ENDED
+    tree: ndarray, flight: tuple, first: int, n: int, fewest: int, moving: int, lists: ndarray,
+    results: tuple,
+) -> int:  # fmt: skip
+    """Take n <= WIDTH blocks past the nodes that ``fewest`` of them reach, depth first. Add their
+    visits to the other splits to the list that ends at ``moving``, and return its new end."""
+    (x, n_features, boxes, stride), top = flight, STACK
+    for i in range(WIDTH):
+        lists[top + i] = ALL
+    lists[top + PLACE], lists[top + CALLERS] = 0, (1 << n) - 1
     while top >= STACK:
-        place, stop = lists[top], lists[top + 1]
+        place, callers = lists[top + PLACE], lists[top + CALLERS]
         node = tree[uint64(place)]
-        # A cut that misses the flight's box, as any cut on the action does, parts no queries.
-        while node.child and not box[2 * node.feature] <= node.value < box[2 * node.feature + 1]:
-            place = node.child + (box[2 * node.feature] > node.value)
-            node = tree[uint64(place)]
-        if (node.child == 0) | (stop - top < 2 + CROWD) | (top > ROOM - 2 * SHELF):
-            at = v.either(node.child == 0, ended, moving)
-            for i in range(top + 2, stop):
-                lists[at], lists[at + 1] = lists[i] & ~ALL | place, lists[i] & ALL
-                at += 2
-            ended, moving = (at, moving) if node.child == 0 else (ended, at)
+        if (node.child == 0) | (v.count(callers) < fewest) | (top > ROOM - 2 * SHELF):
+            while callers:
+                i, callers = v.first(callers), callers & (callers - 1)
+                if node.child == 0:
+                    _arrive(tree, place, first + i, lists[top + i], results)
+                else:
+                    lists[moving], lists[moving + 1] = (first + i) << 32 | place, lists[top + i]
+                    moving += 2
             top -= SHELF
             continue
-        left, right, cut, child = top + 2, top + SHELF + 2, v.fill(node.value), node.child
-        column = node.feature * WIDTH
-        for i in range(top + 2, stop):
-            entry = lists[i]
-            side = v.above(v.load(x, (entry >> 32) * n_features * WIDTH + column), cut) & entry
-            lists[left], lists[right] = entry ^ side, entry & ~ALL | side
-            left, right = left + (side != entry & ALL), right + (side != 0)
-        lists[top], lists[top + 1] = child, left
+        # Only a block whose box lies across the cut needs a look at its queries.
+        cut, box, child = v.fill(node.value), 2 * node.feature * stride + first, node.child
+        left = callers & ~v.above(v.load(boxes, box), cut)
+        right = callers & v.above(v.load(boxes, box + stride), cut)
+        if (left == 0) | (right == 0):
+            lists[top + PLACE] = child + (left == 0)
+            continue
+        v.store(lists, top + SHELF, v.load(lists, top))
+        across, column = left & right, (first * n_features + node.feature) * WIDTH
+        while across:
+            i, across = v.first(across), across & (across - 1)
+            mask = lists[top + i]
+            side = v.above(v.load(x, i * n_features * WIDTH + column), cut) & mask
+            lists[top + i], lists[top + SHELF + i] = mask ^ side, side
+            left, right = left ^ (side == mask) << i, right ^ (side == 0) << i
+        lists[top + PLACE], lists[top + CALLERS] = child, left
         top += SHELF
-        lists[top], lists[top + 1] = child + 1, right
-    return moving, ended
+        lists[top + PLACE], lists[top + CALLERS] = child + 1, right
+    return moving
 
 
 @inlined
-def _by_level(
-    tree: ndarray, x: ndarray, n_features: int, moving: int, ended: int, lists: ndarray
-) -> int:
+def _by_level(tree: ndarray, x: ndarray, n_features: int, moving: int, lists: ndarray) -> int:
     """Move all visits a level at a time, so that slow reads of their nodes overlap. Return the end
     of the list of visits to leaves."""
-    start, other = MOVING, MOVED
+    start, other, ended = MOVING, MOVED, ENDED
     while moving > start:
         stop, moving = moving, other
         for i in range(start, stop, 2):
@@ -106,38 +108,42 @@ def _by_level(
 
 @kernel
 def _walk(
-    nodes: ndarray, roots: ndarray, blocks: ndarray, boxes: ndarray, totals: ndarray,
-    found: ndarray, start: int, scratch: ndarray,
+    nodes: ndarray, roots: ndarray, blocks: ndarray, boxes: ndarray, start: int, stop: int,
+    totals: ndarray, found: ndarray, scratch: ndarray,
 ) -> None:  # fmt: skip
     """Add each query's leaf value to ``totals`` or, if that is empty, its node to ``found``."""
-    (n_blocks, n_features, _), lists = blocks.shape, v.pointer(scratch)
+    n_features, lists, adding = blocks.shape[1], v.pointer(scratch), len(totals) > 0
+    # Each such loop costs a wrong guess, which pays only if the blocks stay whole for long.
+    fewest = CROWD // 4 if len(nodes) < SMALL * len(roots) else CROWD
     for t, root in enumerate(roots):
         tree = nodes[root:]
-        for base in range(0, n_blocks, FLIGHT):
-            x, n = v.pointer(blocks[base]), min(FLIGHT, n_blocks - base)
-            box = v.pointer(boxes[base // FLIGHT])
-            moving, ended = _by_node(tree, x, box, n_features, n, lists)
-            for i in range(ENDED, _by_level(tree, x, n_features, moving, ended, lists), 2):
-                at = (base + (lists[i] >> 32)) * WIDTH
-                leaf, mask = lists[i] & NODE_BITS, lists[i + 1]
-                # Adding zero to the other lanes avoids a masked store, which is slow on AMD.
-                if len(totals):
-                    share = v.where(mask, v.fill(tree[uint64(leaf)].value), v.fill(0.0))
-                    v.store(totals, at, v.add(v.load(totals, at), share))
-                else:
-                    v.add_whole(found, t * found.shape[1] + start + at, mask, leaf)
+        for base in range(start, stop, FLIGHT):
+            x, n, moving = v.pointer(blocks[base]), min(FLIGHT, stop - base), MOVING
+            flight = x, n_features, v.pointer(boxes[0, base:]), boxes.shape[1]
+            results = adding, v.pointer(totals[base:]), v.pointer(found[t, base * WIDTH :])
+            for first in range(0, n, WIDTH):
+                size = min(WIDTH, n - first)
+                moving = _by_node(tree, flight, first, size, fewest, moving, lists, results)
+            for i in range(ENDED, _by_level(tree, x, n_features, moving, lists), 2):
+                _arrive(tree, lists[i] & NODE_BITS, lists[i] >> 32, lists[i + 1], results)
 
 
-def add_trees(groves: Groves, blocks: ndarray, totals: ndarray) -> None:
-    """Add every tree's prediction to ``totals``, of shape (n_blocks, WIDTH), in tree order."""
-    scratch, unused, boxes = np.empty(ROOM, np.int64), np.empty((0, 0), np.uint32), _boxes(blocks)
+def add_trees(groves: Groves, queries: Queries, part: slice, totals: ndarray) -> None:
+    """Add each tree's predictions, in turn, to ``totals[part]``, which has a row for each block."""
+    scratch, where = (
+        np.empty(ROOM, np.int64),
+        (queries.blocks, queries.boxes, part.start, part.stop),
+    )
     for nodes, roots in groves:
-        _walk(nodes, roots, blocks, boxes, totals, unused, 0, scratch)
+        _walk(nodes, roots, *where, totals, np.empty((len(roots), 0), np.uint32), scratch)
 
 
-def find_leaves(groves: Groves, blocks: ndarray, found: ndarray, start: int) -> None:
-    """Write the nodes where queries end over the zeros in ``found[tree, start:]``."""
-    scratch, unused, boxes = np.empty(ROOM, np.int64), np.empty((0, WIDTH)), _boxes(blocks)
+def find_leaves(groves: Groves, queries: Queries, part: slice, found: ndarray) -> None:
+    """Write the nodes where a part of the blocks end over the zeros in ``found[tree]``."""
+    scratch, where = (
+        np.empty(ROOM, np.int64),
+        (queries.blocks, queries.boxes, part.start, part.stop),
+    )
     for nodes, roots in groves:
-        _walk(nodes, roots, blocks, boxes, unused, found, start, scratch)
+        _walk(nodes, roots, *where, np.empty((0, WIDTH)), found, scratch)
         found = found[len(roots) :]

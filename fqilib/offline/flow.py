@@ -76,8 +76,7 @@ class Flow:
         self.states, following = _inputs(folds, guide, rng)
         # Where the guide is flat, a trace of noise keeps the trees splitting.
         targets = guide[rows] - guide.mean() + 1e-3 * (guide.std() or 1) * rng.random(len(rows))
-        forest = forest.set_params(random_state=rng).grow(self.states[rows], targets)
-        self.forest = Frozen(forest, self.states[rows])
+        self.forest = Frozen.grown(forest.set_params(random_state=rng), self.states[rows], targets)
         self.there = self.forest.leaves(following)
         self.ahead = self.there.take(rows, axis=1)
         self.totals = self.forest.pool(self.forest.rows, self.odds).clip(min=1e-300)
