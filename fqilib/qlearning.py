@@ -18,8 +18,22 @@ def _learn(
     terminal: ndarray, gamma: float, alpha: float,
 ) -> None:  # fmt: skip
     for i in range(len(cells)):
-        target = rewards[i] + (0.0 if terminal[i] else gamma * table[next_cells[i]].max())
+        best = table[next_cells[i], 0]
+        for j in range(1, table.shape[1]):
+            best = max(best, table[next_cells[i], j])
+        target = rewards[i] + (0.0 if terminal[i] else gamma * best)
         table[cells[i], actions[i]] += alpha * (target - table[cells[i], actions[i]])
+
+
+@jit
+def _cells(states: ndarray, bounds: ndarray, n_cells: int) -> ndarray:
+    cells = np.zeros(len(states), np.int64)
+    for j in range(len(bounds)):
+        low, high = bounds[j]
+        for i in range(len(states)):
+            place = (states[i, j] - low) / (high - low) * n_cells
+            cells[i] = cells[i] * n_cells + int(min(max(0.0, place), n_cells - 1))
+    return cells
 
 
 class _Grid:
@@ -29,9 +43,7 @@ class _Grid:
         self.bounds, self.n_cells, self.values = bounds, n_cells, values
 
     def cell(self, states: ndarray) -> ndarray:
-        low, high = self.bounds.T
-        index = ((states - low) / (high - low) * self.n_cells).clip(0, self.n_cells - 1)
-        return np.ravel_multi_index(tuple(index.astype(int).T), (self.n_cells,) * len(low))
+        return _cells(states, self.bounds, self.n_cells)
 
     def predict(self, states: ndarray) -> ndarray:
         return self.values[self.cell(states)]

@@ -14,6 +14,7 @@ from numpy.random import Generator
 from ..error import ErrorFunction
 from ..exact import ExactSolution
 from ..fqi import iterate_q, layout_for
+from ..portable import jit
 from ..problems import CarOnTheHill, Maze
 from ..qfunction import QFunction, best_action
 from ..simulate import discounted_returns
@@ -52,6 +53,16 @@ def exploring(q: QFunction | None, actions: ndarray, chance: float, rng: Generat
     return policy
 
 
+@jit
+def _come_closer(distances: ndarray, columns: ndarray, pick: int) -> None:
+    squares = np.zeros(len(distances))
+    for x in columns:
+        centre = x[pick]
+        for i in range(len(x)):
+            squares[i] += (x[i] - centre) * (x[i] - centre)
+    np.minimum(distances, squares, distances)
+
+
 def k_centre(sample: Transitions, size: int) -> list[int]:
     """Start from the largest reward, and keep adding the row that is farthest from all those
     chosen, in standardised (x, u)."""
@@ -59,7 +70,7 @@ def k_centre(sample: Transitions, size: int) -> list[int]:
     columns = (inputs / inputs.std(axis=0)).T.copy()
     picked, distances = [int(abs(sample.rewards).argmax())], np.full(len(sample), np.inf)
     while len(picked) < size:
-        distances = np.minimum(distances, sum(np.square(x - x[picked[-1]]) for x in columns))
+        _come_closer(distances, columns, picked[-1])
         picked.append(int(distances.argmax()))
     return picked
 

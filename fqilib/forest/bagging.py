@@ -6,59 +6,63 @@ Each input is sorted once. A split keeps every one of those orders, so no node h
 from typing import Self
 
 import numpy as np
+from numba import uint64
 from numpy import ndarray
 
 from .. import checks
-from ..portable import jit
 from .estimator import ExtraTrees
 from .grow import NODE
+from .lanes import inlined, kernel, pointer
 from .threads import side_by_side
 
 
-@jit
+@inlined
 def _best_cut(
-    X: ndarray, y: ndarray, weights: ndarray, orders: ndarray, first: int
+    X: ndarray, y: ndarray, weights: ndarray, orders: ndarray, start: int, stop: int, first: int
 ) -> tuple[int, int, float]:
-    """Return the input to cut, the rows on its left and the threshold; or 0, 0 and the mean."""
-    total, spread, base = 0.0, 0.0, y[orders[0, 0]]
-    for row in orders[0]:
-        total, spread = total + weights[row], spread + weights[row] * (y[row] - base)
-    best, mean, found = 0.0, base + spread / total, (0, 0, base + spread / total)
+    """Return the input to cut, where its right side starts and the cut; or 0, 0 and the mean."""
+    rows = pointer(orders)
+    total, spread, base = 0.0, 0.0, y[rows[start]]
+    for i in range(start, stop):
+        total, spread = total + weights[rows[i]], spread + weights[rows[i]] * (y[rows[i]] - base)
+    best, mean, feature, middle = 0.0, base + spread / total, 0, 0
     for turn in range(len(X)):
         j = (first + turn) % len(X)  # Of equally good inputs, none always wins.
-        x, rows, left, excess = X[j], orders[j], 0.0, 0.0
-        for i in range(len(rows) - 1):
+        shift, left, excess = j * orders.shape[1], 0.0, 0.0
+        for i in range(shift + start, shift + stop - 1):
             row = rows[i]
             left, excess = left + weights[row], excess + weights[row] * (y[row] - mean)
-            if excess * excess > best * left * (total - left) and x[row] < x[rows[i + 1]]:
-                best, middle = excess * excess / (left * (total - left)), x[row] / 2
-                middle += x[rows[i + 1]] / 2
-                found = j, i + 1, middle if middle < x[rows[i + 1]] else x[row]
-    return found
+            if excess * excess > best * left * (total - left) and X[j, row] < X[j, rows[i + 1]]:
+                best, feature, middle = excess * excess / (left * (total - left)), j, i + 1 - shift
+    if not middle:
+        return 0, 0, mean
+    low, high = X[feature, orders[feature, middle - 1]], X[feature, orders[feature, middle]]
+    return feature, middle, low / 2 + high / 2 if low / 2 + high / 2 < high else low
 
 
-@jit
+@kernel
 def _grow(X: ndarray, y: ndarray, weights: ndarray, orders: ndarray, nodes: ndarray) -> int:
     """Write a fully grown tree into ``nodes``, and return their number."""
-    waiting, n_nodes, spare = [(0, 0, orders.shape[1])], 1, orders[0].copy()
+    n = orders.shape[1]
+    waiting, n_nodes, spare, rows = [(0, 0, n)], 1, orders[0].copy(), pointer(orders)
     while waiting:
         at, start, stop = waiting.pop()
-        j, n_left, value = _best_cut(X, y, weights, orders[:, start:stop], at // 2)
+        j, middle, value = _best_cut(X, pointer(y), pointer(weights), orders, start, stop, at // 2)
         node = nodes[at]
-        node.value, node.feature, node.child = value, j, n_nodes if n_left else 0
-        if not n_left:
+        node.value, node.feature, node.child = value, j, n_nodes if middle else 0
+        if not middle:
             continue
         for other in range(len(X)):
             if other != j:
-                rows, kept, moved = orders[other], start, 0
-                for i in range(start, stop):
-                    rows[kept] = spare[moved] = row = rows[i]
+                kept, moved = other * n + start, 0
+                for i in range(kept, other * n + stop):
+                    rows[kept] = spare[uint64(moved)] = row = rows[i]
                     right = X[j, row] > value
                     kept, moved = kept + 1 - right, moved + right
                 for i in range(moved):
                     rows[kept + i] = spare[i]
-        waiting.append((n_nodes, start, start + n_left))
-        waiting.append((n_nodes + 1, start + n_left, stop))
+        waiting.append((n_nodes, start, middle))
+        waiting.append((n_nodes + 1, middle, stop))
         n_nodes += 2
     return n_nodes
 
