@@ -9,6 +9,14 @@ test reproduce: export MALLOC_TRIM_THRESHOLD_ := 2000000000
 BUILD := .venv/bin/jupyter-book build . --all -W -n --keep-going -q
 SHOW := @echo "Open _build/html/index.html"
 
+# Two chapters run at a time, each on half the cores. The slow ones start first, so both halves end together.
+SLOW := hiv acrobot car_comparisons maze better_selection car_typical car_learning concise_sets \
+	promises collecting averagers policy_worth deep_offline selection_fails
+FIRST := $(SLOW:%=chapters/%.ipynb)
+HALF = $(shell .venv/bin/python -c "import joblib; print(max(1, joblib.cpu_count() // 2))")
+EACH_CHAPTER = echo $(FIRST) $(filter-out $(FIRST),$(wildcard chapters/*.ipynb)) | \
+	env $(addsuffix =$(HALF),LOKY_MAX_CPU_COUNT NUMBA_NUM_THREADS OMP_NUM_THREADS) xargs -n 1 -P 2
+
 .PHONY: book pdf check test reproduce bench
 
 book: $(READY)
@@ -28,11 +36,10 @@ check: $(READY)
 test: check
 	$(BUILD)
 	.venv/bin/pytest -q -rs -m "slow or browser"
-	@# Two chapters at a time, so that one computes while the other plots.
-	ls chapters/*.ipynb | xargs -n 1 -P 2 .venv/bin/pytest -q --nbval --nbval-current-env
+	$(EACH_CHAPTER) .venv/bin/pytest -q --nbval --nbval-current-env
 
 reproduce: $(READY)
-	.venv/bin/python chapters/_tools/reproduce.py $(CHAPTER)
+	$(if $(CHAPTER),,$(EACH_CHAPTER)) .venv/bin/python chapters/_tools/reproduce.py $(CHAPTER)
 	$(BUILD)
 	$(SHOW)
 

@@ -65,3 +65,11 @@ def test_a_failed_or_interrupted_run_leaves_the_notebook(tmp_path, last):
             run.send_signal(signal.SIGINT)
     assert (tmp_path / "started").exists()
     assert run.returncode != 0 and path.read_bytes() == original
+
+
+@pytest.mark.parametrize("target, tool", [("test", "--nbval"), ("reproduce", "reproduce.py")])
+def test_make_runs_every_chapter_once(target, tool):
+    lines = subprocess.check_output(["make", "-n", target], cwd=ROOT, text=True).splitlines()
+    (command,) = [line for line in lines if tool in line]
+    listed = [ROOT / word for word in command.split() if word.endswith(".ipynb")]
+    assert sorted(listed) == sorted(ROOT.glob("chapters/*.ipynb"))
