@@ -50,8 +50,8 @@ def spread(ax: Axes, x: Any, values: Any, **style: Any) -> None:
 
 def curves(ax: Axes, runs: pd.DataFrame, by: str, x: str, y: str) -> None:
     """Draw a ``spread`` over the seeds for each value in the column ``by``."""
-    styles = zip("os^Dv", ["-", "--", ":", "-.", "-"], strict=True)
-    for (name, rows), (marker, dashes) in zip(runs.groupby(by, sort=False), styles, strict=False):
+    for k, (name, rows) in enumerate(runs.groupby(by, sort=False)):
+        marker, dashes = "os^DvP"[k], ["-", "--", ":", "-."][k % 4]
         values = rows.pivot(index="seed", columns=x, values=y).dropna(axis=1, how="all")
         few = len(values.columns) <= 20
         spread(ax, values.columns, values, marker=marker * few, ms=4, ls=dashes, label=name)
