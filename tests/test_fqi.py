@@ -226,4 +226,4 @@ def test_a_given_seed_overrides_that_of_the_trees(maze_sample):
 def test_a_state_outside_the_grid_belongs_to_the_nearest_cell():
     sample = fq.Transitions([0.1, 0.9], [0, 0], [1, 2], [0, 0], terminal=True)
     q = fq.grid_q_learning(sample, 0.9, bounds=[(0, 1)], n_cells=2, alpha=1)
-    assert q([-0.3, 1, 1.2]).ravel().tolist() == [1, 2, 2]
+    assert q([-0.7, -0.3, 1, 1.2]).ravel().tolist() == [1, 1, 2, 2]

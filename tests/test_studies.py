@@ -4,7 +4,9 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import fqilib as fq
 from fqilib import book
@@ -35,3 +37,10 @@ def test_a_label_cannot_end_a_figures_script():
     (frame,) = json.loads(re.search(r"data = (.*);\n", html)[1])["frames"]
     assert html.count("</script>") == 1 and frame["label"] == "</script><b>"
     assert frame["lines"][0]["points"] == [[0, 2], [1, 3.142]]
+
+
+def test_curves_draws_every_way_in_a_style_of_its_own():
+    runs = pd.DataFrame([dict(way=k, seed=0, x=x, y=k) for k in range(6) for x in (0, 1)])
+    ax = Figure().subplots()
+    book.curves(ax, runs, "way", "x", "y")
+    assert len({(line.get_marker(), line.get_color()) for line in ax.lines}) == 6
