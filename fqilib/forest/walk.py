@@ -30,12 +30,13 @@ MOVING, MOVED, ENDED, STACK, ROOM = ((2 * FLIGHT * WIDTH + 8) * k for k in range
 
 @inlined
 def _arrive(tree: ndarray, leaf: int, block: int, mask: int, results: tuple) -> None:
-    adding, totals, found = results
+    adding, totals, found, base, row = results
+    at = (base + block) * WIDTH
     if adding:  # Adding zero to the other lanes avoids a masked store, which is slow on AMD.
         share = v.where(mask, v.fill(tree[uint64(leaf)].value), v.fill(0.0))
-        v.store(totals, block * WIDTH, v.add(v.load(totals, block * WIDTH), share))
+        v.store(totals, at, v.add(v.load(totals, at), share))
     else:
-        v.add_whole(found, block * WIDTH, mask, leaf)
+        v.add_whole(found, row + at, mask, leaf)
 
 
 @inlined
@@ -45,7 +46,7 @@ def _by_node(
 ) -> int:  # fmt: skip
     """Take n <= WIDTH blocks past the nodes that ``fewest`` of them reach, depth first. Add their
     visits to the other splits to the list that ends at ``moving``, and return its new end."""
-    (x, n_features, boxes, stride), top = flight, STACK
+    (x, n_features, boxes, stride, base), top = flight, STACK
     for i in range(WIDTH):
         lists[top + i] = ALL
     lists[top + PLACE], lists[top + CALLERS] = 0, (1 << n) - 1
@@ -63,7 +64,8 @@ def _by_node(
             top -= SHELF
             continue
         # Only a block whose box lies across the cut needs a look at its queries.
-        cut, box, child = v.fill(node.value), 2 * node.feature * stride + first, node.child
+        cut, child = v.fill(node.value), node.child
+        box = 2 * node.feature * stride + base + first
         left = callers & ~v.above(v.load(boxes, box), cut)
         right = callers & v.above(v.load(boxes, box + stride), cut)
         if (left == 0) | (right == 0):
@@ -119,8 +121,8 @@ def _walk(
         tree = nodes[root:]
         for base in range(start, stop, FLIGHT):
             x, n, moving = v.pointer(blocks[base]), min(FLIGHT, stop - base), MOVING
-            flight = x, n_features, v.pointer(boxes[0, base:]), boxes.shape[1]
-            results = adding, v.pointer(totals[base:]), v.pointer(found[t, base * WIDTH :])
+            flight = x, n_features, v.pointer(boxes), boxes.shape[1], base
+            results = adding, v.pointer(totals), v.pointer(found), base, t * found.shape[1]
             for first in range(0, n, WIDTH):
                 size = min(WIDTH, n - first)
                 moving = _by_node(tree, flight, first, size, fewest, moving, lists, results)
@@ -130,20 +132,16 @@ def _walk(
 
 def add_trees(groves: Groves, queries: Queries, part: slice, totals: ndarray) -> None:
     """Add each tree's predictions, in turn, to ``totals[part]``, which has a row for each block."""
-    scratch, where = (
-        np.empty(ROOM, np.int64),
-        (queries.blocks, queries.boxes, part.start, part.stop),
-    )
+    scratch = np.empty(ROOM, np.int64)
+    where = queries.blocks, queries.boxes, part.start, part.stop
     for nodes, roots in groves:
-        _walk(nodes, roots, *where, totals, np.empty((len(roots), 0), np.uint32), scratch)
+        _walk(nodes, roots, *where, totals, np.empty((0, 0), np.uint32), scratch)
 
 
 def find_leaves(groves: Groves, queries: Queries, part: slice, found: ndarray) -> None:
     """Write the nodes where a part of the blocks end over the zeros in ``found[tree]``."""
-    scratch, where = (
-        np.empty(ROOM, np.int64),
-        (queries.blocks, queries.boxes, part.start, part.stop),
-    )
+    scratch = np.empty(ROOM, np.int64)
+    where = queries.blocks, queries.boxes, part.start, part.stop
     for nodes, roots in groves:
         _walk(nodes, roots, *where, np.empty((0, WIDTH)), found, scratch)
         found = found[len(roots) :]
