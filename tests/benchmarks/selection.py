@@ -43,13 +43,18 @@ def report(folder: Path, tiny: bool) -> Iterator[str]:
     rows, times = [], []
     for n in sizes:
         sample = fq.collect(maze, n, random_state=0)
-        (whole, q), (concise, small_q) = (timed(_learn, sample, part) for part in (None, size))
+        whole, q = timed(_learn, sample, None)
+        repeats = sorted((timed(_learn, sample, size) for _ in range(3)), key=lambda run: run[0])
+        concise, small_q = repeats[1]
         losses = [f"{test.exact.loss(x.greedy).mean():.4f}" for x in (q, small_q)]
         rows.append(
             [f"{n:,}", f"{whole:.2f}", f"{concise:.2f}", f"{whole / concise:.1f}×", *losses]
         )
         times.append([whole, concise])
-    yield f"Next, learning from a whole sample is set against choosing {size} and using those."
+    yield (
+        f"Next, learning from a whole sample is set against choosing {size} and using those. "
+        "The latter's time is a median of three."
+    )
     yield table(
         ["Sample", "All (s)", "Chosen (s)", "Ratio", "Mean loss, all", "Mean loss, chosen"], rows
     )
